@@ -1,0 +1,1 @@
+"""Images in; activation grids and rounded weights out. Written once, for all targets."""

@@ -1,0 +1,111 @@
+"""Writing a graph as ONNX. Rows and columns stay symbolic, so one file serves every input size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike
+from onnx import TensorProto, helper, numpy_helper
+
+from calibration.graph import Graph, Weights
+from edge.decoding import OBJECTNESS, Head
+from edge.model.architecture import IMAGE, LEAKY_SLOPE, Activation, Layer
+
+OPSET = 14  # the first with HardSwish; TensorRT 8.6 reads up to 17
+IR_VERSION = 8
+
+
+def features_name(head: Head) -> str:
+    return f"{head.name}_features"
+
+
+def gate_name(head: Head) -> str:
+    return f"{head.name}_gate"
+
+
+def gate_weights(head: Head, weights: Weights) -> Weights:
+    objectness = slice(OBJECTNESS, None, len(weights.bias) // len(head.anchors))
+    return Weights(weights.kernel[objectness], weights.bias[objectness])
+
+
+class OnnxWriter:
+    """Writes the float model: bytes as NHWC in, and each head's features and gate as NHWC out."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def constant(self, values: ArrayLike, dtype: type[np.generic] = np.float32) -> str:
+        self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def node(self, operator: str, inputs: Sequence[str], output: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+        return output
+
+    def activate(self, activation: Activation, source: str, output: str) -> str:
+        match activation:
+            case "silu":
+                return self.node("Mul", [source, self.node("Sigmoid", [source], f"{output}_sigmoid")], output)
+            case "relu":
+                return self.node("Relu", [source], output)
+            case "hardswish":
+                return self.node("HardSwish", [source], output)
+            case "leaky":
+                return self.node("LeakyRelu", [source], output, alpha=LEAKY_SLOPE)
+            case "linear":
+                return source
+
+    def kernel(self, name: str, weights: Weights) -> str:
+        return self.constant(weights.kernel.numpy())
+
+    def conv(self, layer: Layer, source: str, weights: Weights) -> str:
+        inputs = [source, self.kernel(layer.name, weights), self.constant(weights.bias.numpy())]
+        output = layer.name if layer.activation == "linear" else f"{layer.name}_sum"
+        self.node("Conv", inputs, output, kernel_shape=layer.kernel, strides=layer.stride, pads=layer.padding)
+        return self.activate(layer.activation, output, layer.name)
+
+    def upsample(self, layer: Layer, source: str) -> str:
+        scales = self.constant([1, 1, *layer.stride])
+        rule = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
+        return self.node("Resize", [source, "", scales], layer.name, **rule)
+
+    def layer(self, layer: Layer, sources: Sequence[str]) -> str:
+        match layer.kind:
+            case "conv":
+                return self.conv(layer, sources[0], self.graph.weights[layer.name])
+            case "add":
+                return self.node("Add", sources, layer.name)
+            case "concat":
+                return self.node("Concat", sources, layer.name, axis=1)
+            case "pool":
+                window = {"kernel_shape": layer.kernel, "strides": layer.stride, "pads": layer.padding}
+                return self.node("MaxPool", sources, layer.name, **window)
+            case "upsample":
+                return self.upsample(layer, sources[0])
+
+    def image(self) -> str:
+        # TensorRT allows nothing but a cast on a uint8 input.
+        cast = self.node("Cast", [IMAGE], "image_float", to=TensorProto.FLOAT)
+        return self.node("Transpose", [cast], "image_planes", perm=(0, 3, 1, 2))
+
+    def output(self, source: str, name: str) -> onnx.ValueInfoProto:
+        self.node("Transpose", [source], name, perm=(0, 2, 3, 1))
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None, None, None])
+
+    def model(self) -> onnx.ModelProto:
+        tensors = {IMAGE: self.image()}
+        for layer in self.graph.body:
+            tensors[layer.name] = self.layer(layer, [tensors[source] for source in layer.sources])
+        outputs = []
+        for head in self.graph.heads:
+            sources = self.graph.by_name[head.name].sources
+            gate = Layer(f"{head.name}_objectness", "conv", sources, len(head.anchors))
+            objectness = self.conv(gate, tensors[sources[0]], gate_weights(head, self.graph.weights[head.name]))
+            outputs += [self.output(tensors[sources[0]], features_name(head)), self.output(objectness, gate_name(head))]
+        image = helper.make_tensor_value_info(IMAGE, TensorProto.UINT8, [1, "rows", "columns", 3])
+        body = helper.make_graph(self.nodes, "yolo", [image], outputs, self.constants)
+        opsets = [helper.make_opsetid("", OPSET)]
+        return helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-yolo")

@@ -1,0 +1,35 @@
+"""What every command shares: logging to stderr, and a user's mistake as one line with exit status 2."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from targets.errors import UserError
+
+_PACKAGES = ("calibration", "converters", "edge", "targets", "__main__")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see {self.prog} --help")
+
+
+def run_command(main: Callable[[], int | None], extra: str = "media") -> NoReturn:
+    """Run `main` and exit with its status. `extra` names the install that has the command's libraries."""
+    logging.basicConfig(format="%(message)s")
+    for package in _PACKAGES:
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except UserError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        message = f"this needs the {error.name} package; in the edge-yolo folder run: pip install '.[{extra}]'"
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(2)

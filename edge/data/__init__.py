@@ -1,0 +1,1 @@
+"""YOLO, Pascal VOC and COCO readers, giving one dataset type."""

@@ -1,0 +1,101 @@
+"""The detector: letterbox, runtime, decoding and NMS behind one call."""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from edge.boxes import Detections
+from edge.bundle import Bundle, read_bundle
+from edge.decoding import Selection, select
+from edge.images import ArrayPicture, Picture
+from edge.letterbox import Letterbox
+from edge.shapes import Size, best_size
+from targets import open_session
+from targets.errors import UserError
+from targets.runtime import Outputs, Pixels, Session, SessionOptions
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def class_ids_of(classes: Iterable[int | str], class_names: Sequence[str]) -> tuple[int, ...]:
+    """Look classes up by name or by number."""
+    ids: list[int] = []
+    for wanted in map(str, classes):
+        named = [index for index, name in enumerate(class_names) if name == wanted]
+        named = named or [index for index, name in enumerate(class_names) if name.casefold() == wanted.casefold()]
+        if not named and not (wanted.isdecimal() and int(wanted) < len(class_names)):
+            raise UserError(f"the model has no class {wanted!r}; choose from: {', '.join(class_names)}")
+        ids += named or [int(wanted)]
+    return tuple(ids)
+
+
+@lru_cache(maxsize=256)
+def letterbox_for(source: Size, sizes: tuple[Size, ...]) -> Letterbox:
+    return Letterbox(source, best_size(source, sizes))
+
+
+class Detector:
+    """Finds objects in images with a bundle. Calls from several threads take turns; use one each to run them at once.
+
+    `runtime="onnx"` runs a jetson bundle on the CPU. `threads` defaults to every core.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Bundle,
+        *,
+        conf: float = 0.25,
+        iou: float = 0.45,
+        classes: Iterable[int | str] | None = None,
+        every_class: bool = False,
+        runtime: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.bundle = model if isinstance(model, Bundle) else read_bundle(Path(model))
+        self.class_names = self.bundle.class_names
+        self.runtime = runtime or self.bundle.target
+        if self.runtime != self.bundle.target and (self.runtime, self.bundle.target) != ("onnx", "jetson"):
+            raise UserError(
+                f"{self.bundle.folder} is for {self.bundle.target} and cannot run on the {runtime} runtime; "
+                f"leave the runtime out, or convert for {runtime}"
+            )
+        if isinstance(classes, str | int):
+            classes = [classes]
+        class_ids = None if classes is None else class_ids_of(classes, self.class_names)
+        self.selection = Selection(conf, iou, class_ids, every_class)
+        self._threads = threads or usable_cores()
+        self._sessions: dict[Size, Session] = {}
+        self._turn = threading.Lock()
+
+    def __call__(self, image: NDArray[Any]) -> Detections:
+        """Detect in a BGR image, as OpenCV reads them. Boxes are in the image's pixels, best first."""
+        return self.detect(ArrayPicture(image))
+
+    def detect(self, picture: Picture) -> Detections:
+        letterbox = letterbox_for(picture.size, self.bundle.sizes)
+        canvas = letterbox.apply(picture)
+        with self._turn:
+            return self.decode(self.infer(canvas), letterbox)
+
+    def load(self, size: Size) -> Session:
+        """Load the model for one of the bundle's input sizes. Otherwise the first image that needs it does."""
+        if size not in self._sessions:
+            model = self.bundle.folder / self.bundle.model_file
+            options = SessionOptions(model, self.bundle.input_shape(size), self._threads)
+            self._sessions[size] = open_session(self.runtime, options)
+        return self._sessions[size]
+
+    def infer(self, canvas: Pixels) -> Outputs:
+        size = Size(canvas.shape[1], canvas.shape[0])
+        return self.load(size)(canvas.reshape(self.bundle.input_shape(size)))
+
+    def decode(self, outputs: Outputs, letterbox: Letterbox) -> Detections:
+        candidates = [found for head in self.bundle.heads if (found := head.decode(outputs, self.selection))]
+        return select(candidates, self.selection, letterbox)

@@ -1,0 +1,79 @@
+"""Our checkpoints: safetensors, with a version and the architecture in the header."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+
+from edge.model.architecture import Architecture
+from edge.model.network import Network
+from edge.model.original import read_original
+from targets.errors import UserError, first_line
+
+FORMAT_VERSION = 1
+_HEADER_KEY = "edge-yolo"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: Network
+    size: str | None = None  # what it was trained at, as `--size` takes it
+    dataset: str | None = None  # the absolute path of what it was trained on
+    licence: str | None = None  # inherited from the weights that it started as
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A kill or a power cut at any moment leaves either the old file or the new one."""
+    aside = path.with_name(f".{path.name}.partial")
+    with aside.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    aside.replace(path)
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    header = {
+        "format_version": FORMAT_VERSION,
+        "architecture": asdict(checkpoint.network.architecture),
+        "size": checkpoint.size,
+        "dataset": checkpoint.dataset,
+        "licence": checkpoint.licence,
+    }
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.network.state_dict().items()}
+    write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """Read one of ours or an original YOLOv5 `.pt`, told apart by content. The network is in evaluation mode."""
+    if not path.is_file():
+        raise UserError(f"there is no weights file {path}; give a .safetensors checkpoint or a YOLOv5 .pt")
+    with path.open("rb") as file:
+        is_zip = file.read(4) == b"PK\x03\x04"
+    checkpoint = Checkpoint(read_original(path), licence="AGPL-3.0") if is_zip else _read_safetensors(path)
+    if not all(tensor.isfinite().all() for tensor in checkpoint.network.state_dict().values()):
+        raise UserError(f"{path} has weights that are NaN or infinite; use an earlier checkpoint of the run")
+    checkpoint.network.eval()
+    return checkpoint
+
+
+def _read_safetensors(path: Path) -> Checkpoint:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+        if _HEADER_KEY not in metadata:
+            raise UserError(f"{path} is not an edge-yolo checkpoint; give the best.safetensors of a training run")
+        header = json.loads(metadata[_HEADER_KEY])
+        if header["format_version"] != FORMAT_VERSION:
+            raise UserError(
+                f"{path} has checkpoint format {header['format_version']}, and this release reads {FORMAT_VERSION}; "
+                "upgrade edge-yolo"
+            )
+        network = Network(Architecture.from_json(header["architecture"]))
+        network.load_state_dict(safetensors.torch.load_file(path))
+        return Checkpoint(network, header["size"], header["dataset"], header["licence"])
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        raise UserError(f"{path} is truncated or is not a checkpoint ({first_line(error)}); copy it again") from error

@@ -1,0 +1,1 @@
+"""Sources, the frame pipeline and outputs."""

@@ -1,0 +1,24 @@
+"""What the detector needs from an inference runtime."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+Outputs = Mapping[str, NDArray[Any]]
+InputShape = tuple[int, int, int, int]  # 1, rows, columns, channels
+
+Session = Callable[[Pixels], Outputs]
+"""Runs the model on one C-contiguous input and returns its NHWC outputs by name.
+
+A session serves one thread at a time, and its outputs last only until its next call.
+"""
+
+
+class SessionOptions(NamedTuple):
+    model: Path
+    shape: InputShape
+    threads: int

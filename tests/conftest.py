@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real weights, data and baseline tools that lies beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the weights and data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def coco_network(data):
+    from edge.model.checkpoint import load_checkpoint
+
+    return load_checkpoint(data / "weights" / "yolov5n.pt").network
