@@ -3,9 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edge.boxes import Floats, Indices
 from edge.shapes import Size
+
+SPLITS = ("train", "val", "test")
+MAX_CLASSES = 10_000
+
+Box = tuple[float, float, float, float]
+
+
+class Ignored(NamedTuple):
+    """A COCO crowd or a VOC difficult object. It is not trained on, and neither finding nor missing it is scored."""
+
+    class_id: int
+    xyxy: Box
+    crowd: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +30,13 @@ class Sample:
     size: Size
     xyxy: Floats
     class_ids: Indices
+    outlines: Sequence[Floats | None] = ()  # empty, or for each box its (points, 2) polygon if it has one
+    ignored: Sequence[Ignored] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    path: Path
+    path: Path  # absolute; loading it gives this dataset again
     class_names: tuple[str, ...]
-    splits: Mapping[str, Sequence[Sample]]  # among "train", "val" and "test"
+    splits: Mapping[str, Sequence[Sample]]  # among SPLITS, none empty; a set that names no split is all "train"
     problems: Sequence[str] = ()  # what was skipped or mended, each with its file and line

@@ -1,0 +1,94 @@
+"""Score a bundle or a checkpoint on a labelled dataset, with the COCO metrics."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edge.bundle import read_bundle
+from edge.cli import Parser, run_command
+from edge.decoding import Selection
+from edge.detector import Detector
+from edge.shapes import input_sizes
+from targets.errors import UserError
+
+if TYPE_CHECKING:
+    from edge.scoring import Model
+
+Opened = tuple[Callable[[int], "Model"], str | None]  # makes a copy with so many threads; what it was trained on
+
+
+def _open_bundle(folder: Path, size: str | None, runtime: str | None) -> Opened:
+    if size:
+        raise UserError("a bundle's input sizes are fixed; leave --size out, or convert again at that size")
+    bundle = read_bundle(folder)
+    return lambda threads: Detector(bundle, runtime=runtime, threads=threads), bundle.origin.get("dataset")
+
+
+def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opened:
+    if not path.is_file():
+        raise UserError(f"there is no model {path}; give a bundle's folder or a checkpoint")
+    if runtime:
+        raise UserError("a checkpoint runs in torch; leave --runtime out, or give a bundle")
+    try:
+        import torch
+    except ModuleNotFoundError as error:
+        raise UserError("a checkpoint needs torch; give a bundle's folder, or run: pip install '.[train]'") from error
+    from edge.model.checkpoint import load_checkpoint
+    from edge.model.predictor import Predictor
+
+    checkpoint = load_checkpoint(path)
+    network = checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
+    sizes = input_sizes(size or checkpoint.size or "640", network.architecture.size_multiple)
+
+    def make(threads: int) -> Predictor:
+        torch.set_num_threads(threads)
+        return Predictor(network, sizes, Selection())
+
+    return make, checkpoint.dataset
+
+
+def evaluate(
+    model: Path, data: Path, split: str = "val", size: str | None = None, runtime: str | None = None
+) -> dict[str, Any]:
+    """What `--json` prints."""
+    from edge.data import load_dataset
+    from edge.data.splitting import may_have_trained_on, scoring_samples
+    from edge.scoring import Exam, Workers, log_problems, scores_as_json
+
+    make, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime)
+    workers, dataset = Workers(make), load_dataset(data)
+    log_problems(dataset)
+    samples = scoring_samples(dataset, split, fitted=may_have_trained_on(dataset, trained_on))
+    exam = Exam(dataset, samples, workers.class_names)
+    scores = scores_as_json(exam.score(workers), workers.class_names)
+    return {**scores, "images": len(samples), "unscored_classes": exam.unknown}
+
+
+def _table(result: Mapping[str, Any]) -> str:
+    rows = [(item["boxes"], item["ap"], item["ap50"], item["name"]) for item in result["classes"]]
+    return "\n".join(
+        [
+            "  boxes  AP50-95    AP50  class",
+            *(f"{boxes:>7}  {100 * ap:7.1f}  {100 * ap50:6.1f}  {name}" for boxes, ap, ap50, name in rows),
+            f"\n{result['images']} images: mAP50-95 {100 * result['map']:.1f}, mAP50 {100 * result['map50']:.1f}",
+            f"At score {Selection.conf}: precision {result['precision']:.1%}, recall {result['recall']:.1%}",
+        ]
+    )
+
+
+def main() -> None:
+    parser = Parser(prog="python -m edge.evaluate", description=__doc__)
+    parser.add_argument("--model", type=Path, required=True, help="a bundle's folder, or a checkpoint")
+    parser.add_argument("--data", type=Path, required=True, help="a dataset in YOLO, Pascal VOC or COCO form")
+    parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
+    parser.add_argument("--size", help="a checkpoint's input, as 640 or 640x384 (default: what it was trained at)")
+    parser.add_argument("--runtime", choices=("onnx",), help="run a jetson bundle on the CPU")
+    parser.add_argument("--json", action="store_true", help="print one JSON object, with scores as fractions of 1")
+    args = parser.parse_args()
+    result = evaluate(args.model, args.data, args.split, args.size, args.runtime)
+    print(json.dumps(result) if args.json else _table(result))
+
+
+if __name__ == "__main__":
+    run_command(main, "evaluate")
