@@ -1,32 +1,101 @@
-"""Detection on every core, in frame order."""
+"""Recordings: every frame, in order, on every core.
 
+There is one thread for each worker and no other. Each decodes its own frames, and the consumer's thread is the first
+worker, so in the steady state no thread sleeps or has to be woken.
+"""
+
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from queue import SimpleQueue
+from collections.abc import Callable, Generator, Iterator, Sequence
+from itertools import islice
 
-from edge.detector import Detector
-from edge.stream.frames import Frame, Result
+from edge.stream.frames import Frame
+from edge.stream.sources import Recording
+from edge.stream.workers import Outcome, Worker, join_threads, start_thread
+
+_OPEN_AT_ONCE = 8
+_AHEAD_PER_WORKER = 4
+POLL_SECONDS = 0.2  # how soon a waiting consumer notices a request to stop
 
 
-def detect_in_order(frames: Iterable[Frame], detectors: Sequence[Detector]) -> Iterator[Result]:
-    """Run one thread for each detector. Single-threaded detectors give the most frames a second."""
-    idle: SimpleQueue[Detector] = SimpleQueue()
-    for detector in detectors:
-        idle.put(detector)
-
-    def detect(frame: Frame) -> Result:
-        detector = idle.get()
+def _take_turns(recordings: Sequence[Recording], decoder_threads: int) -> Iterator[Frame | Exception]:
+    """One frame from each in turn. One that fails gives its error, and the others go on."""
+    waiting = (recording.frames(decoder_threads) for recording in recordings)
+    active = deque(islice(waiting, _OPEN_AT_ONCE))
+    while active:
         try:
-            return Result(frame, detector.detect(frame.picture))
-        finally:
-            idle.put(detector)
+            yield next(active[0])
+            active.rotate(-1)
+        except Exception as error:
+            active.popleft()
+            active.extend(islice(waiting, 1))
+            if not isinstance(error, StopIteration):
+                yield error
 
-    pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(len(detectors)) as pool:
-        for frame in frames:
-            pending.append(pool.submit(detect, frame))
-            if len(pending) > 2 * len(detectors):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+
+class FilePipeline:
+    def __init__(self, recordings: Sequence[Recording], workers: Sequence[Worker], decoder_threads: int) -> None:
+        self._workers = workers
+        self._frames = enumerate(_take_turns(recordings, decoder_threads))
+        self._reading = threading.Lock()
+        self._decoded: deque[tuple[int, Frame | Exception]] = deque()
+        self._read = self._delivered = 0
+        self._exhausted = self._closed = False
+        self._finished: dict[int, Outcome] = {}
+        self._changed = threading.Condition()
+
+    def outcomes(self, stopping: Callable[[], bool]) -> Generator[Outcome, None, None]:
+        threads = [start_thread(self._help, worker) for worker in self._workers[1:]]
+        try:
+            while not stopping() and not (self._exhausted and self._delivered == self._read):
+                if (outcome := self._finished.pop(self._delivered, None)) is not None:
+                    with self._changed:
+                        self._delivered += 1
+                        self._changed.notify_all()
+                    if not isinstance(outcome, Exception):
+                        outcome.frame.stats.record(outcome)
+                    yield outcome
+                elif not self._work(self._workers[0]):
+                    with self._changed:
+                        if self._delivered < self._read and self._delivered not in self._finished:
+                            self._changed.wait(POLL_SECONDS)
+        finally:
+            with self._changed:
+                self._closed = True
+                self._changed.notify_all()
+            join_threads(threads, 2)
+
+    def _help(self, worker: Worker) -> None:
+        while not self._closed and (self._decoded or not self._exhausted):
+            if not self._work(worker):
+                with self._changed:
+                    self._changed.wait_for(lambda: self._closed or self._has_room())
+
+    def _has_room(self) -> bool:
+        return self._read - self._delivered < _AHEAD_PER_WORKER * len(self._workers)
+
+    def _work(self, worker: Worker) -> bool:
+        """Detect in the next frame, unless there is none or the consumer is too far behind."""
+        # A few frames are kept decoded, so that a worker need not wait while another is in the decoder.
+        if self._reading.acquire(blocking=not self._decoded):
+            try:
+                self._decode_ahead()
+            finally:
+                self._reading.release()
+        try:
+            turn, frame = self._decoded.popleft()
+        except IndexError:
+            return False
+        outcome = frame if isinstance(frame, Exception) else worker.detect(frame)
+        with self._changed:
+            self._finished[turn] = outcome
+            self._changed.notify_all()
+        return True
+
+    def _decode_ahead(self) -> None:
+        while len(self._decoded) < len(self._workers) and self._has_room() and not self._exhausted:
+            if item := next(self._frames, None):
+                self._read += 1
+                self._decoded.append(item)
+            else:
+                self._exhausted = True

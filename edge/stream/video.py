@@ -1,61 +1,92 @@
 """Video files, decoded by FFmpeg and scaled while they are still YUV."""
 
+import logging
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
+from typing import Any, cast
 
 import av
 import cv2
 import numpy as np
 
-from edge.boxes import Floats
-from edge.images import Picture
+from edge.secrets import public_url
 from edge.shapes import Size
-from targets.errors import UserError
+from edge.stream.pictures import BT601, DamagedInput, yuv_to_bgr
+from edge.stream.rotation import mp4_rotation
 from targets.runtime import Pixels
 
+# Older PyAV passes FFmpeg's messages to logging, and they quote URLs with their passwords.
+logging.getLogger("libav").setLevel(logging.CRITICAL + 1)
+
 _PLANAR = frozenset({"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"})
-_BT601 = (0.299, 0.114)  # the shares of red and blue in luma
 _LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}  # by FFmpeg's AVColorSpace: BT.709, BT.2020
 _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
-
-
-@cache
-def _yuv_to_bgr(red: float, blue: float, full_range: bool) -> Floats:
-    green = 1 - red - blue
-    to_blue, to_red = 2 * (1 - blue), 2 * (1 - red)
-    matrix = np.array([[1, to_blue, 0], [1, -blue * to_blue / green, -red * to_red / green], [1, 0, to_red]])
-    if not full_range:
-        matrix *= (255 / 219, 255 / 224, 255 / 224)
-    offset = -matrix @ (0 if full_range else 16, 128, 128)
-    return np.column_stack([matrix, offset]).astype(np.float32)
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would play a .txt file as ANSI art
+_URL_SECONDS = 10
 
 
 class VideoPicture:
-    """A decoded frame. Converting colour after scaling touches a quarter of the pixels of a 720p frame."""
+    """A decoded frame, turned anticlockwise by `degrees`. `position` is its time in the video, in seconds."""
 
-    def __init__(self, frame: av.VideoFrame) -> None:
-        self._frame = frame
-        self.size = Size(frame.width, frame.height)
+    def __init__(self, frame: av.VideoFrame, degrees: float = 0, position: float = 0) -> None:
+        self._frame, self._turns, self.position = frame, round(degrees / 90) % 4, position
+        self.size = self._turned(Size(frame.width, frame.height))
+
+    def _turned(self, size: Size) -> Size:
+        return Size(size.height, size.width) if self._turns % 2 else size
 
     def bgr(self, size: Size | None = None) -> Pixels:
-        frame, size = self._frame, size or self.size
-        if frame.format.name not in _PLANAR:
+        pixels = self._as_stored(self._turned(size or self.size))
+        return np.asarray(cv2.rotate(pixels, _TURNS[self._turns]), np.uint8) if self._turns else pixels
+
+    def _as_stored(self, size: Size) -> Pixels:
+        frame, layout = self._frame, self._frame.format.name
+        if layout not in _PLANAR:
             return np.asarray(cv2.resize(frame.to_ndarray(format="bgr24"), size), np.uint8)
         planes = [
-            np.asarray(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+            np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
             for plane in frame.planes
         ]
-        full_range = frame.format.name.startswith("yuvj") or frame.color_range == _FULL_RANGE
-        matrix = _yuv_to_bgr(*_LUMA_SHARES.get(frame.colorspace, _BT601), full_range)
-        return np.asarray(cv2.transform(cv2.merge([cv2.resize(plane, size) for plane in planes]), matrix), np.uint8)
+        # PyAV 10 reports neither range nor colour space.
+        full_range = layout.startswith("yuvj") or getattr(frame, "color_range", 0) == _FULL_RANGE
+        return yuv_to_bgr(planes, size, _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range)
 
 
-def video_pictures(path: Path) -> Iterator[Picture]:
+def video_pictures(path: Path | str, threads: int = 1) -> Iterator[VideoPicture]:
+    """Every frame of a file or URL, upright. Damage is reported at the end, after all that can be decoded."""
+    is_url = isinstance(path, str)
+    name, count, damaged = public_url(str(path)), 0, False
     try:
-        with av.open(str(path)) as container:
+        # Without "file:", FFmpeg takes a name such as 12:30.mp4 for a protocol.
+        location, timeout = (str(path), _URL_SECONDS) if is_url else (f"file:{path}", None)
+        with av.open(location, timeout=timeout, metadata_errors="replace") as container:
+            if not container.streams.video or container.format.name in _TEXT_FORMATS:
+                raise DamagedInput(f"{name} holds no video; give a video, an image or a folder of images")
             stream = container.streams.video[0]
-            stream.thread_count = 1
-            yield from map(VideoPicture, container.decode(stream))
-    except (av.FFmpegError, IndexError) as error:
-        raise UserError(f"{path} is damaged or is not a video; check that a player opens it") from error
+            stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
+            rate, degrees = float(stream.average_rate or 25), None
+            for packet in container.demux(stream):
+                frames = decode_packet(packet)
+                damaged = damaged or frames is None
+                for frame in frames or ():
+                    if degrees is None:
+                        degrees = frame.rotation if hasattr(frame, "rotation") else mp4_rotation(Path(path))
+                    yield VideoPicture(frame, degrees, count / rate if frame.pts is None else frame.time)
+                    count += 1
+    except av.FFmpegError as error:
+        if isinstance(error, OSError) and not count:
+            raise DamagedInput(f"cannot read {name} ({error.strerror}); check the path and its permissions") from None
+        damaged = True
+    if not count:
+        raise DamagedInput(f"{name} is damaged or is not a video; check that a player opens it")
+    if damaged:
+        raise DamagedInput(f"{name} is damaged or cut short, and only {count} frames could be read; copy it again")
+
+
+def decode_packet(packet: "av.Packet[Any]") -> list[av.VideoFrame] | None:
+    """None if the packet is damaged."""
+    try:
+        return None if packet.is_corrupt else cast("list[av.VideoFrame]", packet.decode())
+    except av.InvalidDataError:
+        return None

@@ -1,0 +1,46 @@
+"""Video that browsers play: H.264 or VP9, in 4:2:0 with even sides."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from targets.runtime import Pixels
+
+_TICK = Fraction(1, 1000)
+_H264 = "libx264", {"preset": "superfast", "crf": "23", "tune": "zerolatency"}
+_VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "34", "b": "0", "lag-in-frames": "0"}
+
+
+class VideoWriter:
+    """Frames keep their times, so the video runs at true speed even where some were dropped."""
+
+    def __init__(self, path: Path, first: Pixels, start: float, *, live: bool) -> None:
+        # A fragmented MP4 survives a power cut, and keeps no index in memory.
+        flags = "frag_keyframe+empty_moov+default_base_moof+skip_trailer" if live else "faststart"
+        is_mp4 = path.suffix.lower() not in (".mkv", ".webm")
+        self._container = av.open(f"file:{path}", "w", options={"movflags": flags} if is_mp4 else {})
+        codec, options = _VP9 if path.suffix.lower() == ".webm" else _H264
+        # Without the colour space, players take HD video for BT.709.
+        stream = self._container.add_stream(codec, 30, options={**options, "colorspace": "smpte170m", "g": "60"})
+        assert isinstance(stream, av.VideoStream)
+        self._stream = stream
+        stream.height, stream.width = (side + side % 2 for side in first.shape[:2])
+        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+        self._start, self._last_tick = start, -1
+
+    def write(self, image: Pixels, position: float) -> None:
+        size = self._stream.width, self._stream.height
+        planes = cv2.cvtColor(image if image.shape[1::-1] == size else cv2.resize(image, size), cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), format="yuv420p")
+        self._last_tick = max(self._last_tick + 1, round((position - self._start) / _TICK))
+        frame.pts, frame.time_base = self._last_tick, _TICK
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        try:
+            self._container.mux(self._stream.encode(None))
+        finally:
+            self._container.close()

@@ -1,0 +1,88 @@
+"""The detectors that a pipeline's threads use, and what each is doing."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.detector import Detector, letterbox_for
+from edge.shapes import Size
+from edge.stream.frames import Frame, Result
+from edge.stream.pictures import DamagedInput
+
+Outcome = Result | Exception
+
+
+class Layout(NamedTuple):
+    workers: int
+    threads: int  # of each
+
+
+class Worker:
+    """One thread's detector. The watchdog reads `busy_since` and `loading`."""
+
+    def __init__(self, make_detector: Callable[[int], Detector], threads: int, load_lock: threading.Lock) -> None:
+        self._make_detector, self._load_lock = make_detector, load_lock
+        self.busy_since: float | None = None
+        self.loading = False
+        self.seconds = 0.0  # that the last frame took, without any loading
+        self._reset(threads)
+
+    def _reset(self, threads: int) -> None:
+        self._threads, self._detector, self._loaded = threads, self._make_detector(threads), set[Size]()
+
+    def use_threads(self, threads: int) -> None:
+        if threads != self._threads:
+            self._reset(threads)
+
+    def prepare(self, frame_size: Size, *, try_out: bool = False) -> None:
+        """Load the model for frames of this size, and perhaps run it once."""
+        size = letterbox_for(frame_size, self._detector.bundle.sizes).canvas
+        if size in self._loaded:
+            return
+        self.busy_since, self.loading = time.monotonic(), True
+        try:
+            with self._load_lock:  # a second load then finds what the first one cached, such as a TensorRT engine
+                self._detector.load(size)
+            self._loaded.add(size)
+            if try_out:
+                self.busy_since, self.loading = time.monotonic(), False
+                self._detector(np.zeros((size.height, size.width, 3), np.uint8))
+        finally:
+            self.busy_since, self.loading = None, False
+
+    def detect(self, frame: Frame) -> Outcome:
+        """An error is returned, so that it reaches the consumer in the frame's turn."""
+        try:
+            self.prepare(frame.picture.size)
+            self.busy_since = started = time.monotonic()
+            found = self._detector.detect(frame.picture)
+            self.seconds = time.monotonic() - started
+            return Result(frame, found)
+        except DamagedInput as error:
+            frame.stats.damaged += 1
+            return error
+        except Exception as error:
+            return error
+        finally:
+            self.busy_since = None
+
+
+def hire(make_detector: Callable[[int], Detector], layouts: Sequence[Layout]) -> list[Worker]:
+    load_lock = threading.Lock()
+    return [Worker(make_detector, layouts[0].threads, load_lock) for _ in range(layouts[-1].workers)]
+
+
+def start_thread(target: Callable[..., None], *arguments: object) -> threading.Thread:
+    """A daemon, since a call that hangs in a driver or runtime must not keep the process alive."""
+    thread = threading.Thread(target=target, args=arguments, name=target.__name__, daemon=True)
+    thread.start()
+    return thread
+
+
+def join_threads(threads: Sequence[threading.Thread], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
