@@ -12,8 +12,14 @@ setup: $(READY)
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install -e '.[dev]'
+	sh scripts/setup.sh .venv
 	touch $@
+
+.PHONY: convert
+convert: $(READY)
+	$(if $(value TARGET),,$(error name a target: make convert TARGET=rpi, intel, jetson or onnx))
+	@$(BIN)/python -m converters $(call option,--target,TARGET) $(call option,--weights,WEIGHTS) \
+		$(call option,--calib,CALIB) $(call option,--val,VAL) $(call option,--size,SIZE) $(call option,--out,OUT)
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -25,12 +25,15 @@ log = logging.getLogger(__name__)
 
 
 def _download(url: str, path: Path) -> None:
-    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file:
-        with tqdm(desc=path.name, total=response.length, unit="B", unit_scale=True, leave=False, disable=None) as bar:
-            while block := response.read(1 << 16):
-                bar.update(file.write(block))
-                if file.tell() > MAX_BYTES:
-                    raise ValueError(f"it is over {MAX_BYTES >> 20} MB")
+    with (
+        urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response,
+        path.open("wb") as file,
+        tqdm(desc=path.name, total=response.length, unit="B", unit_scale=True, leave=False, disable=None) as bar,
+    ):
+        while block := response.read(1 << 16):
+            bar.update(file.write(block))
+            if file.tell() > MAX_BYTES:
+                raise ValueError(f"it is over {MAX_BYTES >> 20} MB")
     # Weights are zip archives too, so their checksums catch a cut transfer or a proxy's sign-in page.
     with zipfile.ZipFile(path) as archive:
         if damaged := archive.testzip():

@@ -1,0 +1,97 @@
+"""A whole conversion: gather the inputs, write the model, check it beside float, report and publish."""
+
+import hashlib
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from calibration.images import SEED
+from converters.comparison import checked_fidelity, detect_held_out, latencies_ms, workers_for
+from converters.inputs import Inputs, gather
+from converters.publishing import publishing
+from converters.report import RUNTIMES, Measured, Report, write_report
+from converters.writers import Written, write_model
+from edge.bundle import Bundle, read_bundle, write_bundle
+from edge.scoring import scores_as_json
+from edge.selftest import write_selftest
+from edge.shapes import Size, best_size
+from targets import TARGETS
+from targets.errors import UserError
+
+
+def _origin(inputs: Inputs) -> dict[str, Any]:
+    calibration = {"source": str(inputs.calibrated_on), "images": len(inputs.images.calibration), "seed": SEED}
+    return {
+        "weights": str(Path(*inputs.weights.parts[-2:]) if inputs.checkpoint.dataset else inputs.weights.name),
+        "sha256": hashlib.sha256(inputs.weights.read_bytes()).hexdigest(),
+        "licence": inputs.checkpoint.licence,
+        "dataset": inputs.checkpoint.dataset,
+        "calibration": calibration if inputs.calibrated_on else None,
+    }
+
+
+def _commonest_size(inputs: Inputs) -> Size:
+    used = Counter(best_size(Size(*image.shape[1::-1]), inputs.sizes) for image in inputs.images.held_out)
+    return used.most_common(1)[0][0] if used else inputs.sizes[0]
+
+
+def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bundle], out: Path) -> Report:
+    converted = list(bundles.values())[-1]
+    models = list(map(workers_for, bundles.values()))
+    images, exam, size = inputs.images.held_out, inputs.exam, _commonest_size(inputs)
+    found = detect_held_out(models, images)
+    fidelity = checked_fidelity(*found) if "int8" in bundles else None
+    latencies = latencies_ms(models, images, size)
+    measured = {
+        name: Measured(
+            RUNTIMES[bundle.target],
+            (bundle.folder / bundle.model_file).stat().st_size,
+            latency,
+            scores_as_json(exam.score(workers, f"Scoring {name}"), bundle.class_names) if exam else None,
+        )
+        for (name, bundle), workers, latency in zip(bundles.items(), models, latencies, strict=True)
+    }
+    report = Report(
+        folder=out,
+        target=converted.target,
+        origin=converted.origin,
+        sizes=inputs.sizes,
+        timed_size=size,
+        timed_threads=models[0].threads,
+        models=measured,
+        fidelity=fidelity,
+        scored_on=exam and {"dataset": str(exam.path), "images": len(exam.images), "unscored_classes": exam.unknown},
+        int8_share=written.int8_share,
+        float_layers=written.float_layers,
+        undelegated_operators=written.undelegated_operators,
+        layer_losses=dict(Counter(written.layer_losses).most_common()),
+    )
+    write_report(report, converted.folder, images, found, converted.class_names)
+    return report
+
+
+def convert(
+    target: str,
+    weights: Path | None = None,
+    calib: Path | None = None,
+    val: Path | None = None,
+    size: str | None = None,
+    out: Path | None = None,
+) -> Report:
+    """Convert with the command's defaults. On any failure, `out` stays as it was."""
+    if target not in TARGETS:
+        raise UserError(f"there is no target {target!r}; choose from: {', '.join(TARGETS)}")
+    out = out or Path("build", target)
+    with publishing(out) as folder, tempfile.TemporaryDirectory() as scratch:
+        inputs = gather(target, weights, calib, val, size)
+        network = inputs.checkpoint.network
+        written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
+        write_bundle(replace(written.bundle, origin=_origin(inputs)), write_selftest(written.bundle))
+        bundle = read_bundle(folder)  # from here on, only what the device will read
+        if target == "onnx":
+            return _check_and_report(inputs, written, {"float": bundle}, out)
+        reference = write_model("onnx", network, inputs.sizes, [], Path(scratch)).bundle
+        return _check_and_report(inputs, written, {"float": reference, "int8": bundle}, out)

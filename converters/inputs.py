@@ -1,0 +1,103 @@
+"""What a conversion works from, with defaults for whatever was not given."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibration.images import HELD_OUT_IMAGES, Chosen, Files, Source, open_source, training_images
+from converters.writers import CALIBRATION_IMAGES
+from edge.data import load_dataset
+from edge.data.splitting import may_have_trained_on, scoring_samples
+from edge.downloads import OFFICIAL_MODELS, coco128, official_weights
+from edge.model.checkpoint import Checkpoint, load_checkpoint
+from edge.scoring import Exam, log_problems
+from edge.shapes import Size, input_sizes
+from targets.errors import UserError
+
+RUNS = Path("runs")
+BEST = "best.safetensors"
+DEFAULT_SIZE = "640"
+FEW_IMAGES = 16
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    weights: Path
+    checkpoint: Checkpoint
+    sizes: tuple[Size, ...]
+    calibrated_on: Path | None
+    images: Chosen
+    exam: Exam | None
+
+
+def _find_weights(weights: Path | None) -> tuple[Path, bool]:
+    """The file, and whether it is an official one."""
+    if weights is None:
+        if trained := list(RUNS.glob(f"*/{BEST}")):
+            log.info("No weights given: taking the newest training run")
+            return max(trained, key=lambda path: path.stat().st_mtime), False
+        log.info("No weights given, and no training run in %s/: taking the official YOLOv5n", RUNS)
+        return official_weights(), True
+    if not weights.exists() and (name := str(weights).removesuffix(".pt")) in OFFICIAL_MODELS:
+        return official_weights(name), True
+    return (weights / BEST if weights.is_dir() else weights), False
+
+
+def _default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
+    if official:
+        return coco128()
+    cure = "give --calib (CALIB=) a folder of images, a video or a dataset like what the camera will see"
+    if checkpoint.dataset is None:
+        raise UserError(f"INT8 needs calibration images, and {weights} remembers no dataset; {cure}")
+    if not Path(checkpoint.dataset).exists():
+        raise UserError(f"{weights} was trained on {checkpoint.dataset}, which is not there now; {cure}")
+    return Path(checkpoint.dataset)
+
+
+def _keep_apart(calib: Path | None, val: Path | None, checkpoint: Checkpoint) -> tuple[Source | None, Exam | None]:
+    """The calibration images and the labelled images to score, with none in both."""
+    if val is None:
+        return (open_source(calib) if calib else None), None
+    dataset = load_dataset(val)
+    log_problems(dataset)
+    samples = scoring_samples(dataset, fitted=may_have_trained_on(dataset, checkpoint.dataset))
+    source = None
+    if calib:
+        whole = training_images(dataset) if calib == val else open_source(calib)
+        if not (source := whole.without([sample.image for sample in samples])):
+            samples = scoring_samples(dataset, fitted=True)
+            source = whole.without([sample.image for sample in samples])
+        if not source:
+            raise UserError(f"every image in {calib} is also scored in {val}; calibrate on the training images")
+    return source, Exam(dataset, samples, checkpoint.network.architecture.class_names)
+
+
+def _choose_images(source: Source | None, exam: Exam | None, sizes: tuple[Size, ...]) -> Chosen:
+    """With labelled images to score, agreement is measured on those too, and all the others can calibrate."""
+    if exam is None:
+        return source.sample(CALIBRATION_IMAGES, sizes) if source else Chosen([], [])
+    calibration = source.sample(CALIBRATION_IMAGES, sizes, held_out=0).calibration if source else []
+    return Chosen(calibration, list(Files(exam.path, exam.images).read(HELD_OUT_IMAGES, sizes)))
+
+
+def gather(target: str, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
+    weights, official = _find_weights(weights)
+    checkpoint = load_checkpoint(weights)
+    log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
+    sizes = tuple(input_sizes(size or checkpoint.size or DEFAULT_SIZE, checkpoint.network.architecture.size_multiple))
+    if calib is None and target != "onnx":
+        calib = _default_calibration(weights, checkpoint, official)
+    if val is None and checkpoint.dataset and Path(checkpoint.dataset).exists():
+        val = Path(checkpoint.dataset)
+    source, exam = _keep_apart(calib, val, checkpoint)
+    images = _choose_images(source, exam, sizes)
+    if exam:
+        log.info("Scoring: %d images of %s", len(exam.images), exam.path)
+    if source is None or target == "onnx":
+        return Inputs(weights, checkpoint, sizes, None, Chosen([], images.held_out), exam)
+    log.info("Calibration: %d images of %s", len(images.calibration), source.path)
+    if len(images.calibration) < FEW_IMAGES:
+        log.warning("So few images may not cover what the camera will see; give 100 or more")
+    return Inputs(weights, checkpoint, sizes, source.path, images, exam)
