@@ -27,3 +27,10 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# Some shells and compilers export a HOST of their own, so only the command line's counts.
+.PHONY: deploy
+deploy: $(READY)
+	$(BIN)/python -m edge.deploy $(call option,--target,TARGET) $(call option,--model,MODEL) \
+		$(call option,--config,CONFIG) $(call option,--out,OUT) $(call option,--ssh,SSH) \
+		$(if $(filter command,$(origin HOST)),$(call option,--host,HOST))
