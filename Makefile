@@ -15,6 +15,12 @@ $(READY): pyproject.toml
 	sh scripts/setup.sh .venv
 	touch $@
 
+.PHONY: train
+train: $(READY)
+	@$(BIN)/python -m edge.train $(call option,--data,DATA) $(call option,--weights,WEIGHTS) \
+		$(call option,--model,MODEL) $(call option,--size,SIZE) $(call option,--epochs,EPOCHS) \
+		$(call option,--batch,BATCH) $(call option,--hyp,HYP) $(call option,--out,OUT) $(call option,--resume,RESUME)
+
 .PHONY: convert
 convert: $(READY)
 	$(if $(value TARGET),,$(error name a target: make convert TARGET=rpi, intel, jetson or onnx))

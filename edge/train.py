@@ -1,0 +1,87 @@
+"""Train a detector on a YOLO, Pascal VOC or COCO dataset."""
+
+import argparse
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from edge.cli import Parser, run_command
+from edge.model.catalogue import DEFAULT_MODEL, MODELS
+from targets.errors import UserError
+
+_JOB_OPTIONS = ("data", "model", "weights", "size", "epochs", "batch", "activation", "freeze", "seed")
+_RESUME_OPTIONS = {"resume", "device", "data", "epochs", "batch"}
+
+
+def _whole(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.strip().isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"give a whole number from {least} to {most}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()  # make hands over a ~ as it is
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = Parser(prog="python -m edge.train", description=__doc__)
+    add = parser.add_argument
+    add("--data", type=_path, help="a data.yaml, a COCO .json or a dataset's folder")
+    add("--weights", type=_path, help="a checkpoint or YOLOv5 .pt to fine-tune; far better than none on small datasets")
+    add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
+    add("--size", help="the longer side, or width x height (default: 640)")
+    add("--epochs", type=_whole(1, 100_000), help="default: more for fewer images")
+    add("--batch", type=_whole(1, 4096), help="images at a time in each process (default: 16)")
+    add("--out", type=_path, metavar="DIR", help="default: runs/train, runs/train2, ...")
+    add("--hyp", type=_path, metavar="FILE", help="hyper-parameters to change, as YAML; see docs/training.md")
+    add("--activation", choices=("silu", "relu", "hardswish"), help="default: that of the weights, or silu")
+    add("--freeze", type=_whole(0, 1000), metavar="N", help="keep the first N layers as they are; 10 is the backbone")
+    add("--seed", type=_whole(0, 2**32 - 1), help="default: 0")
+    add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    add("--resume", type=_path, nargs="?", const=True, metavar="DIR", help="carry on a run (default: the newest)")
+    add("--evolve", type=_whole(1, 100_000), metavar="TRIALS", help="search hyper-parameters; repeat it to resume")
+    add("--storage", metavar="FILE|URL", help="a journal file or database through which machines share --evolve")
+    options = parser.parse_args(arguments)
+    given = {name for name, value in vars(options).items() if value is not None}
+    if options.resume and (settled := sorted(given - _RESUME_OPTIONS)):
+        raise UserError(f"a resumed run keeps its own settings; leave out --{', --'.join(settled)}")
+    if not options.resume and not options.data:
+        parser.error("give a dataset with --data, or as in: make train DATA=data.yaml")
+    if options.storage and not options.evolve:
+        parser.error("--storage is for --evolve")
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = _parse(arguments)
+    # These take seconds to import, which --help and a mistyped option should not.
+    from edge.training import runs
+    from edge.training.compute import open_compute
+    from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
+    from edge.training.job import Job
+
+    chosen = {name: value for name in _JOB_OPTIONS if (value := getattr(options, name)) is not None}
+    hyper = read_hyperparameters(options.hyp) if options.hyp else Hyperparameters()
+    with open_compute(options.device) as compute:
+        if not compute.leads:
+            logging.getLogger("edge").setLevel(logging.ERROR)
+        if options.evolve:
+            from edge.training.evolution import evolve
+
+            best = evolve(Job(**chosen, hyper=hyper), compute, options.evolve, options.out, options.storage)
+            print(f"Train with the best values by adding: --hyp {best}")
+            return
+        if options.resume:
+            folder = runs.newest_run() if options.resume is True else options.resume
+            outcome = runs.resume(folder.parent if folder.is_file() else folder, compute, **chosen)
+        else:
+            outcome = runs.train(Job(**chosen, hyper=hyper), compute, options.out)
+    if outcome:
+        print(f"{outcome.best}: mAP50 {100 * outcome.scores.map50:.1f}, mAP50-95 {100 * outcome.scores.map:.1f}")
+
+
+if __name__ == "__main__":
+    run_command(main, extra="train")

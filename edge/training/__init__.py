@@ -1,0 +1,1 @@
+"""Training: loss, assignment, augmentation, anchors and the loop."""

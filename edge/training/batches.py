@@ -1,0 +1,126 @@
+"""Augmented batches. Each is a function of the seed and its number, so a resumed run needs no random state."""
+
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.boxes import Floats, Indices
+from edge.data.dataset import Sample
+from edge.shapes import Size
+from edge.training.assignment import Targets
+from edge.training.augment import Scene, copy_paste, mixup, mosaic, random_affine, warp
+from edge.training.colour import Albumentations, jitter_hsv
+from edge.training.hyperparameters import Hyperparameters
+from edge.training.image_store import ImageStore
+from targets.runtime import Pixels
+
+_ORDER, _SCALE, _AUGMENT = range(3)  # independent random streams
+_MOSAIC_REACH = 0.25  # how far from where its images meet a mosaic is viewed, as a share of the sheet
+
+
+class Batch(NamedTuple):
+    pixels: Pixels  # (images, rows, columns, 3), BGR
+    targets: Targets
+
+
+class Request(NamedTuple):
+    number: int  # batches are cut in turn from one shuffle of the images after another
+    plain: bool = False  # no mosaic, copy-paste or mixup
+
+
+def canvas_for(store: ImageStore) -> Size:
+    """The smallest input that holds every image as the converted model will see it."""
+    widths, heights = zip(*(store.letterbox(sample).canvas for sample in store.samples), strict=True)
+    return Size(max(widths), max(heights))
+
+
+class Batches:
+    def __init__(self, store: ImageStore, hyper: Hyperparameters, batch_size: int, multiple: int, seed: int) -> None:
+        self.store, self.hyper, self.batch_size = store, hyper, batch_size
+        self.canvas = canvas_for(store)
+        self._multiple, self._seed = multiple, seed
+        self._albumentations = Albumentations() if hyper.albumentations else None
+        self._outlined = [sample for sample in store.samples if sample.outlines]
+        self._shuffle = lru_cache(maxsize=4)(self._new_shuffle)
+
+    def _new_shuffle(self, turn: int) -> Indices:
+        return np.random.default_rng([self._seed, _ORDER, turn]).permutation(len(self.store.samples))
+
+    def make(self, request: Request) -> Batch:
+        canvas = self._scaled_canvas(request.number)
+        random = np.random.default_rng([self._seed, _AUGMENT, request.number])
+        scenes = []
+        for position in range(request.number * self.batch_size, (request.number + 1) * self.batch_size):
+            turn, place = divmod(position, len(self.store.samples))
+            scenes.append(
+                self._augmented(self.store.samples[self._shuffle(turn)[place]], canvas, request.plain, random)
+            )
+        targets = Targets(
+            np.repeat(np.arange(len(scenes)), [len(scene.xyxy) for scene in scenes]),
+            np.concatenate([scene.xyxy for scene in scenes]),
+            np.concatenate([scene.class_ids for scene in scenes]),
+        )
+        return Batch(np.stack([scene.pixels for scene in scenes]), targets)
+
+    def stream(self, requests: Iterable[Request], threads: int) -> Generator[Batch, None, None]:
+        """The batches in order, each of `threads` making one ahead of its use."""
+        if not threads:
+            yield from map(self.make, requests)
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            coming: deque[Future[Batch]] = deque()
+            for request in requests:
+                coming.append(pool.submit(self.make, request))
+                if len(coming) > threads:
+                    yield coming.popleft().result()
+            yield from (future.result() for future in coming)
+
+    def _scaled_canvas(self, number: int) -> Size:
+        if not self.hyper.multi_scale:
+            return self.canvas
+        zoom = np.random.default_rng([self._seed, _SCALE, number]).uniform(0.5, 1.5)
+        return Size(*(max(round(side * zoom / self._multiple), 1) * self._multiple for side in self.canvas))
+
+    def _augmented(self, sample: Sample, canvas: Size, plain: bool, random: np.random.Generator) -> Scene:
+        hyper = self.hyper
+        tiled = not plain and random.random() < hyper.mosaic
+        scene = self._view(sample, canvas, tiled, random)
+        if not plain and hyper.copy_paste and self._outlined:
+            donor = self._view(_any_of(self._outlined, random), canvas, False, random)
+            scene = copy_paste(scene, donor, hyper.copy_paste, random)
+        if not plain and random.random() < hyper.mixup:
+            scene = mixup(scene, self._view(_any_of(self.store.samples, random), canvas, tiled, random), random)
+        pixels = scene.pixels
+        if self._albumentations and random.random() < hyper.albumentations:
+            pixels = self._albumentations(pixels, random)
+        return Scene(jitter_hsv(pixels, hyper, random), scene.xyxy, scene.class_ids, scene.outlines)
+
+    def _view(self, sample: Sample, canvas: Size, tiled: bool, random: np.random.Generator) -> Scene:
+        """A sample, alone or in a mosaic, under a random affine map. Multi-scale is part of that map."""
+        if tiled:
+            tiles = [_any_of(self.store.samples, random) for _ in range(3)]
+            tiles.insert(random.integers(4), sample)
+            scene, (x, y) = (
+                mosaic([self._scene(tile) for tile in tiles]),
+                0.5 + random.uniform(-1, 1, 2) * _MOSAIC_REACH,
+            )
+        else:
+            scene, (x, y) = self._scene(sample), (0.5, 0.5)
+        focus, zoom = (x * scene.size.width, y * scene.size.height), max(canvas) / max(self.canvas)
+        return warp(scene, random_affine(focus, canvas, zoom, self.hyper, random), canvas)
+
+    def _scene(self, sample: Sample) -> Scene:
+        pixels = self.store.pixels(sample)
+        gain = np.array([pixels.shape[1] / sample.size.width, pixels.shape[0] / sample.size.height] * 2, np.float32)
+        outlines: list[Floats | None] = [None] * len(sample.xyxy)
+        if sample.outlines and (self.hyper.copy_paste or self.hyper.rotation or self.hyper.shear):
+            outlines = [None if outline is None else outline * gain[:2] for outline in sample.outlines]
+        return Scene(pixels, sample.xyxy * gain, sample.class_ids, outlines)
+
+
+def _any_of(samples: Sequence[Sample], random: np.random.Generator) -> Sample:
+    return samples[random.integers(len(samples))]

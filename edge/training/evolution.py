@@ -1,0 +1,146 @@
+"""Hyper-parameter evolution. All its state is in an Optuna storage, so it can be resumed and shared."""
+
+import hashlib
+import logging
+from pathlib import Path
+
+import optuna
+from optuna.distributions import FloatDistribution
+from optuna.storages import BaseStorage, JournalStorage, RDBStorage
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import TrialState
+from sqlalchemy.exc import SQLAlchemyError
+
+from edge.model.architecture import Architecture
+from edge.model.checkpoint import Checkpoint, write_atomically
+from edge.training.compute import Compute
+from edge.training.hyperparameters import Hyperparameters
+from edge.training.job import Job, first_checkpoint, origin_of
+from edge.training.loop import Trainer, best_of
+from edge.training.material import Material, open_material
+from edge.training.optimiser import Diverged
+from edge.training.recipe import default_epochs, recipe_for
+from edge.training.runs import RUNS
+from targets.errors import UserError
+
+STUDY_VERSION = 1
+RESULT, JOURNAL = "best.yaml", "trials.log"
+_SCALED = ("learning_rate", "weight_decay", "box_gain", "objectness_gain", "class_gain")  # within a factor of 5
+_RANGES = {
+    "final_rate": (0.01, 0.5),
+    "momentum": (0.8, 0.98),
+    "warmup": (0.0, 0.3),
+    "anchor_ratio": (2.5, 4.0),
+    "mosaic": (0.0, 1.0),
+    "copy_paste": (0.0, 0.5),
+    "mixup": (0.0, 0.3),
+    "plain_finish": (0.0, 0.5),
+    "rotation": (0.0, 15.0),
+    "scale": (0.0, 0.9),
+    "translation": (0.0, 0.3),
+    "shear": (0.0, 5.0),
+    "hue": (0.0, 0.1),
+    "saturation": (0.0, 0.9),
+    "value": (0.0, 0.9),
+}
+_FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
+
+log = logging.getLogger(__name__)
+
+
+def _open_storage(storage: str) -> BaseStorage:
+    if "://" not in storage:
+        return JournalStorage(JournalFileBackend(storage))
+    try:
+        return RDBStorage(storage)
+    except (SQLAlchemyError, ImportError, ValueError) as error:  # their messages can hold the password
+        raise UserError(
+            f"cannot open the --storage database ({type(error.__cause__ or error).__name__}); "
+            "check its address and password, and that its SQLAlchemy driver is installed"
+        ) from None
+
+
+def _study_name(job: Job, material: Material) -> str:
+    """The same wherever the data and weights lie, and different for any other task."""
+    task = job.model_dump_json(exclude={"data", "weights"}) + str(sorted(job.hyper.model_fields_set))
+    weights = job.weights.read_bytes() if job.weights else b""
+    return hashlib.sha256(f"{STUDY_VERSION} {task} {material.fingerprint()}".encode() + weights).hexdigest()[:12]
+
+
+def _search_space(job: Job, material: Material) -> tuple[dict[str, FloatDistribution], dict[str, float]]:
+    """What may vary, which is what the user's file does not name, and the defaults for it."""
+    images = len(material.train.samples)
+    epochs = job.epochs or default_epochs(images, pretrained=job.weights is not None)
+    usual = job.hyper.model_dump() | vars(recipe_for(job.hyper, images, len(material.val.samples), epochs))
+    fixed = set(job.hyper.model_dump(exclude_unset=True, exclude_none=True))
+    if not any(sample.outlines for sample in material.train.samples):
+        fixed.add("copy_paste")
+    space = {name: FloatDistribution(*bounds) for name, bounds in _RANGES.items() if name not in fixed}
+    space |= {
+        name: FloatDistribution(usual[name] / 5, usual[name] * 5, log=True) for name in _SCALED if name not in fixed
+    }
+    if not space:
+        raise UserError("the --hyp file fixes every value that could evolve; remove those that may change")
+    return space, {name: usual[name] for name in space}
+
+
+def _fitness(
+    trial: optuna.Trial, job: Job, origin: tuple[Architecture, Checkpoint | None], material: Material, compute: Compute
+) -> float:
+    job = job.model_copy(update={"hyper": job.hyper.model_copy(update=trial.params)})
+    trainer = Trainer(job, first_checkpoint(job, *origin, material).network, material, compute)
+    try:
+        for epoch in trainer.run():
+            if epoch.map is not None:
+                trial.report(epoch.map, epoch.number)
+                if 2 * epoch.number >= trainer.epochs > epoch.number and trial.should_prune():
+                    raise optuna.TrialPruned
+    except Diverged:
+        return 0.0
+    best = best_of(trainer.history)
+    assert best and best.map is not None  # the last epoch is always validated
+    return best.map
+
+
+def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, storage: str | None = None) -> Path:
+    """Train until the study holds `trials` finished trials, from any machine. Gives the file of the best values."""
+    if compute.processes > 1:
+        raise UserError("--evolve does not run under torchrun; start it once for each GPU, with the same --storage")
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    origin = origin_of(job)
+    with open_material(job.data, job.size, origin[0].size_multiple) as material:
+        name, (space, defaults) = _study_name(job, material), _search_space(job, material)
+        result = (out or RUNS / f"evolve-{name}") / RESULT
+        if result.exists() and name not in result.read_text(encoding="utf-8-sig"):
+            raise UserError(f"{result} is from a search with other data or settings; give another --out")
+        result.parent.mkdir(parents=True, exist_ok=True)
+        study = optuna.create_study(
+            storage=_open_storage(storage or str(result.with_name(JOURNAL))),
+            # Unseeded, or machines and resumed searches would repeat each other's trials.
+            sampler=optuna.samplers.TPESampler(),
+            study_name=name,
+            direction="maximize",
+            load_if_exists=True,
+        )
+        if not study.get_trials(states=(*_FINISHED, TrialState.WAITING)):
+            study.enqueue_trial(defaults)  # so the best is never worse than they are
+        while len(study.get_trials(states=_FINISHED)) < trials:
+            trial = study.ask(dict(space))
+            try:
+                fitness = _fitness(trial, job, origin, material, compute)
+            except optuna.TrialPruned:
+                study.tell(trial, state=TrialState.PRUNED)
+                log.info("Trial %d: cut short, as it fell behind", trial.number)
+                continue
+            study.tell(trial, fitness)
+            log.info(
+                "Trial %d: mAP50-95 %.1f, and the best is %.1f", trial.number, 100 * fitness, 100 * study.best_value
+            )
+            _write_best(study, job.hyper, result)
+        _write_best(study, job.hyper, result)
+        return result
+
+
+def _write_best(study: optuna.Study, hyper: Hyperparameters, path: Path) -> None:
+    heading = f"# Study {study.study_name}, trial {study.best_trial.number}: mAP50-95 {100 * study.best_value:.1f}\n"
+    write_atomically(path, (heading + hyper.model_copy(update=study.best_params).to_yaml()).encode())

@@ -1,0 +1,73 @@
+"""What the user asked for, and the weights that it starts from."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from edge.model.architecture import Activation, Architecture
+from edge.model.catalogue import DEFAULT_MODEL, MODELS
+from edge.model.checkpoint import Checkpoint, load_checkpoint
+from edge.training.anchors import heads_for
+from edge.training.hyperparameters import Hyperparameters
+from edge.training.material import Material
+from edge.training.start import inherit, new_network, with_activation, with_classes
+from targets.errors import UserError
+
+DEFAULT_SIZE = "640"
+
+log = logging.getLogger(__name__)
+
+
+class Job(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    data: Path
+    model: str | None = None  # by default that of the weights, or else DEFAULT_MODEL
+    weights: Path | None = None
+    size: str = DEFAULT_SIZE
+    epochs: int | None = None  # by default it follows the dataset's size
+    batch: int = 16  # for each process
+    activation: Activation | None = None
+    freeze: int = 0
+    seed: int = 0
+    hyper: Hyperparameters = Hyperparameters()
+
+
+def _shapes(architecture: Architecture) -> list[tuple[str, int]]:
+    return sorted((layer.name, layer.channels) for layer in architecture.layers if layer.kind == "conv")
+
+
+def origin_of(job: Job) -> tuple[Architecture, Checkpoint | None]:
+    """The job's architecture, with its classes still to be set, and the weights that it names."""
+    if job.weights is None:
+        if job.freeze:
+            raise UserError("--freeze would leave layers at random values; give --weights too")
+        return MODELS[job.model or DEFAULT_MODEL](()), None
+    trained = load_checkpoint(job.weights)
+    architecture = trained.network.architecture
+    if job.model and _shapes(MODELS[job.model](architecture.class_names)) != _shapes(architecture):
+        raise UserError(f"{job.weights} is not a {job.model}; leave --model out, as the weights decide it")
+    return architecture, trained
+
+
+def first_checkpoint(
+    job: Job, architecture: Architecture, trained: Checkpoint | None, material: Material
+) -> Checkpoint:
+    """Fit the job's origin to the classes and boxes of its dataset."""
+    architecture = with_classes(architecture, material.dataset.class_names)
+    if job.activation:
+        architecture = with_activation(architecture, job.activation)
+    if job.hyper.auto_anchor:
+        heads = heads_for(architecture.heads, material.box_sizes(), job.hyper.anchor_ratio, job.seed)
+        architecture = replace(architecture, heads=heads)
+    network = new_network(architecture, job.seed)
+    if trained:
+        kept = inherit(network, trained.network)
+        log.info(
+            "Fine-tuning %s, which knows %d of the %d classes", job.weights, len(kept), len(architecture.class_names)
+        )
+    else:
+        log.info("Training from scratch. With --weights, such as yolov5n.pt, far fewer images and epochs are needed")
+    return Checkpoint(network, job.size, str(material.dataset.path), trained.licence if trained else None)

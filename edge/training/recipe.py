@@ -1,0 +1,63 @@
+"""The defaults that follow a dataset's size.
+
+The published YOLOv5 recipe is made for COCO, with its 1,800 optimiser steps an epoch. A few hundred images give it a
+handful, so its warm-up and its EMA outlast the run. Here a small set steps after every batch, with an optimiser that
+needs few steps, and the published recipe takes over as the set grows.
+"""
+
+import math
+from dataclasses import dataclass, fields
+
+from edge.training.hyperparameters import Hyperparameters
+
+LARGE_DATASET = 10_000  # images
+_LEAST_STEPS_PER_EPOCH = 100  # before gradients are accumulated
+_MOST_IMAGES_PER_STEP = 64
+_WARMUP_EPOCHS, _LONGEST_WARMUP = 3, 0.1
+_TRAINED_PER_VALIDATED, _RAREST_VALIDATION = 10, 5
+_OPTIMISERS = {"adamw": (0.003, 0.9, 0.05), "sgd": (0.01, 0.937, 0.0005)}  # rate, momentum, weight decay
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to optimise. Each field is a hyper-parameter, with its value settled."""
+
+    optimiser: str
+    learning_rate: float
+    final_rate: float
+    momentum: float
+    weight_decay: float
+    warmup: float
+    images_per_step: int
+    ema_decay: float
+    validate_every: int
+
+    def rate_at(self, progress: float) -> float:
+        """The learning rate when `progress`, a share of the run, is done: a linear warm-up, then half a cosine."""
+        if progress < self.warmup:
+            return self.learning_rate * progress / self.warmup
+        fall = (1 - math.cos(math.pi * min(1, (progress - self.warmup) / (1 - self.warmup)))) / 2
+        return self.learning_rate * (1 - fall * (1 - self.final_rate))
+
+
+def default_epochs(images: int, *, pretrained: bool) -> int:
+    """Enough to see 20,000 images when fine-tuning, and three times as many from scratch."""
+    return min(max(round(20_000 / images), 30), 200) * (1 if pretrained else 3)
+
+
+def recipe_for(hyper: Hyperparameters, images: int, validation_images: int, epochs: int) -> Recipe:
+    optimiser = hyper.optimiser or ("adamw" if images < LARGE_DATASET else "sgd")
+    rate, momentum, decay = _OPTIMISERS[optimiser]
+    by_size = Recipe(
+        optimiser,
+        rate,
+        hyper.final_rate,
+        momentum,
+        decay,
+        warmup=min(_WARMUP_EPOCHS / epochs, _LONGEST_WARMUP),
+        images_per_step=min(max(images // _LEAST_STEPS_PER_EPOCH, 1), _MOST_IMAGES_PER_STEP),
+        ema_decay=hyper.ema_decay,
+        validate_every=min(max(math.ceil(_TRAINED_PER_VALIDATED * validation_images / images), 1), _RAREST_VALIDATION),
+    )
+    chosen = hyper.model_dump(include={field.name for field in fields(Recipe)}, exclude_none=True)
+    return Recipe(**vars(by_size) | chosen)

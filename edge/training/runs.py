@@ -1,0 +1,73 @@
+"""Starting and resuming a run."""
+
+import logging
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.metrics import Scores
+from edge.model.checkpoint import Checkpoint
+from edge.model.network import Network
+from edge.training.compute import Compute
+from edge.training.job import Job, first_checkpoint, origin_of
+from edge.training.loop import Trainer
+from edge.training.material import open_material
+from edge.training.run_folder import BEST, RunFolder, new_folder, refuse_used
+from edge.training.saved_run import RESUME, load_run
+from targets.errors import UserError
+
+RUNS = Path("runs")
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    best: Path
+    scores: Scores  # on the validation split
+
+
+def train(job: Job, compute: Compute, out: Path | None = None) -> Outcome | None:
+    """Train into `out`, by default a new folder under runs/. Only the leading process has an outcome."""
+    if out and compute.leads:
+        refuse_used(out)
+    architecture, trained = origin_of(job)
+    with open_material(job.data, job.size, architecture.size_multiple) as material:
+        checkpoint = first_checkpoint(job, architecture, trained, material)
+        return _finish(Trainer(job, checkpoint.network, material, compute), checkpoint, out)
+
+
+def newest_run() -> Path:
+    if not (saved := list(RUNS.glob(f"*/{RESUME}"))):
+        raise UserError(f"there is no run to resume under {RUNS}/; give its folder after --resume")
+    return max(saved, key=lambda path: path.stat().st_mtime).parent
+
+
+def resume(folder: Path, compute: Compute, **changes: object) -> Outcome | None:
+    """Carry on from the last saved epoch. `changes` replace fields of the job."""
+    saved = load_run(folder)
+    job = saved.job.model_copy(update=changes)
+    if job.epochs and job.epochs <= len(saved.history) and job.epochs != saved.job.epochs:
+        raise UserError(f"{folder} has done {len(saved.history)} epochs; give more than that with --epochs")
+    with open_material(job.data, job.size, saved.architecture.size_multiple) as material:
+        if material.dataset.class_names != saved.architecture.class_names:
+            raise UserError(f"the classes of {job.data} have changed; start a new run with --weights {folder / BEST}")
+        if material.fingerprint() != saved.fingerprint:
+            log.warning("The dataset has changed since the run began, so it will not end as it would have")
+        checkpoint = Checkpoint(Network(saved.architecture), job.size, str(material.dataset.path), saved.licence)
+        trainer = Trainer(job, checkpoint.network, material, compute)
+        trainer.optimiser.restore(saved.state)
+        trainer.history = saved.history
+        log.info("Resuming after epoch %d", len(saved.history))
+        return _finish(trainer, checkpoint, folder)
+
+
+def _finish(trainer: Trainer, checkpoint: Checkpoint, out: Path | None) -> Outcome | None:
+    if not trainer.compute.leads:
+        for _ in trainer.run():
+            pass
+        return None
+    with closing(RunFolder(out or new_folder(RUNS / "train"), trainer, checkpoint)) as folder:
+        folder.introduce()
+        for epoch in trainer.run():
+            folder.record(epoch)
+        return Outcome(folder.path / BEST, folder.conclude())

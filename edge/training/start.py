@@ -1,0 +1,80 @@
+"""The network that a run starts from: a new one, or trained weights fitted to the dataset's classes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from edge.decoding import OBJECTNESS
+from edge.model.architecture import Activation, Architecture
+from edge.model.network import Network
+from targets.errors import UserError
+
+_CLASSES_START = OBJECTNESS + 1
+_OBJECTS_PER_PIXEL = 8 / 640**2
+
+
+def with_classes(architecture: Architecture, class_names: Sequence[str]) -> Architecture:
+    widths = {head.name: len(head.anchors) * (_CLASSES_START + len(class_names)) for head in architecture.heads}
+    layers = tuple(replace(layer, channels=widths.get(layer.name, layer.channels)) for layer in architecture.layers)
+    return replace(architecture, layers=layers, class_names=tuple(class_names))
+
+
+def with_activation(architecture: Architecture, activation: Activation) -> Architecture:
+    layers = (
+        layer if layer.activation == "linear" else replace(layer, activation=activation)
+        for layer in architecture.layers
+    )
+    return replace(architecture, layers=tuple(layers))
+
+
+@torch.no_grad()
+def new_network(architecture: Architecture, seed: int) -> Network:
+    """Random weights, under heads that start by predicting how rare objects and classes are."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = Network(architecture)
+    for head in architecture.heads:
+        bias = _by_anchor(network, head.name)[1].zero_()
+        bias[:, OBJECTNESS] = math.log(_OBJECTS_PER_PIXEL * head.stride**2)
+        bias[:, _CLASSES_START:] = -math.log(max(len(architecture.class_names) - 1, 1))
+    return network
+
+
+def _by_anchor(network: Network, head: str) -> list[torch.Tensor]:
+    """Views of a head's weight and bias as (anchors, outputs, ...)."""
+    outputs = _CLASSES_START + len(network.architecture.class_names)
+    return [tensor.unflatten(0, (-1, outputs)) for tensor in network.conv(head).parameters()]
+
+
+@torch.no_grad()
+def inherit(network: Network, trained: Network) -> list[str]:
+    """Copy the body, and each head's box, objectness and classes of the same name. Gives the names of those classes."""
+    names, old_names = network.architecture.class_names, trained.architecture.class_names
+    old_ids = {name.casefold(): index for index, name in enumerate(old_names)}
+    old_ids |= {name: index for index, name in enumerate(old_names)}
+    matches = {index: old_ids.get(name, old_ids.get(name.casefold())) for index, name in enumerate(names)}
+    # A lone class is never trained, so its weights are not worth keeping.
+    kept = {new: old for new, old in matches.items() if old is not None and len(old_names) > 1}
+    rows, old_rows = ([*range(_CLASSES_START), *(_CLASSES_START + i for i in ids)] for ids in (kept, kept.values()))
+
+    heads = {head.name for head in network.architecture.heads}
+    for name, conv in network.convs.items():
+        if name not in heads:
+            conv.load_state_dict(trained.conv(name).state_dict())
+            continue
+        for tensor, old_tensor in zip(_by_anchor(network, name), _by_anchor(trained, name), strict=True):
+            tensor[:, rows] = old_tensor[:, old_rows]
+    return [names[index] for index in kept]
+
+
+def freeze(network: Network, count: int) -> None:
+    """Stop training the first `count` numbered layers. The parts of a block share its name up to the underscore."""
+    heads = {head.name for head in network.architecture.heads}
+    body = [layer.name for layer in network.architecture.layers if layer.name not in heads]
+    blocks = list(dict.fromkeys(name.partition("_")[0] for name in body))
+    if count > len(blocks):
+        raise UserError(f"cannot freeze {count} layers, as {len(blocks)} lie before the head; lower --freeze")
+    for name, conv in network.convs.items():
+        conv.requires_grad_(name.partition("_")[0] not in blocks[:count])

@@ -1,0 +1,60 @@
+"""Detecting in the validation images, a batch at a time, with the letterbox, decoding and NMS that bundles use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from edge.boxes import Detections, box_iou
+from edge.data import Sample
+from edge.decoding import decode_grid, select
+from edge.images import ArrayPicture
+from edge.metrics import MATCH_IOU, SCORING, as_deployed
+from edge.model.network import Network, as_network_input
+from edge.shapes import Size
+from edge.training.image_store import ImageStore
+
+
+@torch.inference_mode()
+def detect_all(network: Network, store: ImageStore, batch_size: int) -> list[Detections]:
+    by_canvas: dict[Size, list[Sample]] = defaultdict(list)
+    for sample in store.samples:
+        by_canvas[store.letterbox(sample).canvas].append(sample)
+    device, heads = next(network.parameters()).device, network.architecture.heads
+    found = {}
+    for samples in by_canvas.values():
+        for start in range(0, len(samples), batch_size):
+            batch = samples[start : start + batch_size]
+            canvases = np.stack([store.letterbox(sample).apply(ArrayPicture(store.pixels(sample))) for sample in batch])
+            outputs = network(as_network_input(torch.from_numpy(canvases).to(device)))
+            grids = [output.permute(0, 2, 3, 1).float().cpu().numpy() for output in outputs]
+            for place, sample in enumerate(batch):
+                candidates = [decode_grid(head, grid[place], SCORING) for head, grid in zip(heads, grids, strict=True)]
+                found[sample] = select(candidates, SCORING, store.letterbox(sample))
+    return [found[sample] for sample in store.samples]
+
+
+def confusion_matrix(samples: Sequence[Sample], found: Sequence[Detections], shown: Sequence[int]) -> NDArray[np.int64]:
+    """Counts at the deployed threshold, by true class (rows) and detected class, for the `shown` classes in order.
+
+    The last row and column are for the background and every other class.
+    """
+    places = defaultdict(lambda: -1, {class_id: place for place, class_id in enumerate(shown)})
+    counts = np.zeros((len(shown) + 1,) * 2, np.int64)
+    for sample, detections in zip(samples, map(as_deployed, found), strict=True):
+        truths = [places[class_id] for class_id in sample.class_ids.tolist()]
+        unmatched = np.ones(len(truths), bool)
+        for class_id, overlaps in zip(
+            detections.class_ids.tolist(), box_iou(detections.xyxy, sample.xyxy), strict=True
+        ):
+            near = unmatched & (overlaps >= MATCH_IOU)
+            if near.any():
+                match = (near * (overlaps + (sample.class_ids == class_id))).argmax()  # its own class comes first
+                unmatched[match] = False
+            counts[truths[match] if near.any() else -1, places[class_id]] += 1
+        for missed in np.flatnonzero(unmatched):
+            counts[truths[missed], -1] += 1
+    counts[-1, -1] = 0
+    return counts
