@@ -1,15 +1,17 @@
 """The inference graph: an architecture's layers with batch norm and preprocessing folded into the weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from edge.decoding import Head
+from edge.decoding import OBJECTNESS, Head
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import ACTIVATIONS, Network, apply_weightless, convolve
+from edge.shapes import Size
 
 
 class Weights(NamedTuple):
@@ -17,9 +19,16 @@ class Weights(NamedTuple):
     bias: Tensor
 
 
+def gate_name(head: Head) -> str:
+    return f"{head.name}_objectness"
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Takes the camera's BGR bytes, 0 to 255, as (batch, channels, rows, columns)."""
+    """Takes the camera's BGR bytes, 0 to 255, as (batch, channels, rows, columns).
+
+    Beside each head stands its gate: the same convolution for the objectness alone (see `edge.thin_head`).
+    """
 
     layers: tuple[Layer, ...]
     weights: Mapping[str, Weights]
@@ -33,7 +42,20 @@ class Graph:
             if layer.kind == "conv":
                 kernel, bias = network.conv(layer.name).folded()
                 weights[layer.name] = Weights(kernel.flip(1) / 255 if layer.sources == (IMAGE,) else kernel, bias)
+        for head in network.architecture.heads:
+            layer, (kernel, bias) = network.conv(head.name).layer, weights[head.name]
+            objectness = slice(OBJECTNESS, None, layer.channels // len(head.anchors))
+            layers += (replace(layer, name=gate_name(head), channels=len(head.anchors)),)
+            weights[gate_name(head)] = Weights(kernel[objectness], bias[objectness])
         return Graph(layers, weights, network.architecture.heads)
+
+    @property
+    def gates(self) -> list[str]:
+        return [gate_name(head) for head in self.heads]
+
+    @property
+    def input_channels(self) -> int:
+        return self.weights[self.layers[0].name].kernel.shape[1]
 
     @cached_property
     def by_name(self) -> dict[str, Layer]:
@@ -41,7 +63,7 @@ class Graph:
 
     @cached_property
     def body(self) -> tuple[Layer, ...]:
-        """Every layer but the heads."""
+        """What a model file holds: every layer but the heads."""
         heads = {head.name for head in self.heads}
         return tuple(layer for layer in self.layers if layer.name not in heads)
 
@@ -59,3 +81,10 @@ class Graph:
         for layer in self.layers:
             tensors[layer.name] = self.apply(layer, [tensors[source] for source in layer.sources])
         return tensors
+
+    def multiply_adds(self, size: Size) -> dict[str, int]:
+        """For each convolution of the body, on one image."""
+        weights = {name: Weights(kernel.to("meta"), bias.to("meta")) for name, (kernel, bias) in self.weights.items()}
+        outputs = replace(self, weights=weights).run(torch.empty(1, 3, size.height, size.width, device="meta"))
+        convs = [layer.name for layer in self.body if layer.kind == "conv"]
+        return {name: outputs[name][0, 0].numel() * weights[name].kernel.numel() for name in convs}

@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor
 
-from calibration.graph import Graph, Weights
-from edge.decoding import OBJECTNESS, Head
+from calibration.graph import Graph, Weights, gate_name
+from edge.decoding import Head
 from edge.model.architecture import IMAGE, LEAKY_SLOPE, Activation, Layer
 
 OPSET = 14  # the first with HardSwish; TensorRT 8.6 reads up to 17
@@ -20,13 +21,8 @@ def features_name(head: Head) -> str:
     return f"{head.name}_features"
 
 
-def gate_name(head: Head) -> str:
+def gate_output_name(head: Head) -> str:
     return f"{head.name}_gate"
-
-
-def gate_weights(head: Head, weights: Weights) -> Weights:
-    objectness = slice(OBJECTNESS, None, len(weights.bias) // len(head.anchors))
-    return Weights(weights.kernel[objectness], weights.bias[objectness])
 
 
 class OnnxWriter:
@@ -40,6 +36,9 @@ class OnnxWriter:
     def constant(self, values: ArrayLike, dtype: type[np.generic] = np.float32) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), f"constant{len(self.constants)}"))
         return self.constants[-1].name
+
+    def per_channel(self, values: Tensor) -> str:
+        return self.constant(values.reshape(1, -1, 1, 1).numpy())
 
     def node(self, operator: str, inputs: Sequence[str], output: str, **attributes: Any) -> str:
         self.nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
@@ -58,14 +57,17 @@ class OnnxWriter:
             case "linear":
                 return source
 
-    def kernel(self, name: str, weights: Weights) -> str:
-        return self.constant(weights.kernel.numpy())
+    def kernel(self, name: str, kernel: Tensor) -> str:
+        return self.constant(kernel.numpy())
 
-    def conv(self, layer: Layer, source: str, weights: Weights) -> str:
-        inputs = [source, self.kernel(layer.name, weights), self.constant(weights.bias.numpy())]
+    def convolution(self, layer: Layer, source: str, weights: Weights) -> str:
+        inputs = [source, self.kernel(layer.name, weights.kernel), self.constant(weights.bias.numpy())]
         output = layer.name if layer.activation == "linear" else f"{layer.name}_sum"
-        self.node("Conv", inputs, output, kernel_shape=layer.kernel, strides=layer.stride, pads=layer.padding)
-        return self.activate(layer.activation, output, layer.name)
+        return self.node("Conv", inputs, output, kernel_shape=layer.kernel, strides=layer.stride, pads=layer.padding)
+
+    def conv(self, layer: Layer, source: str) -> str:
+        sums = self.convolution(layer, source, self.graph.weights[layer.name])
+        return self.activate(layer.activation, sums, layer.name)
 
     def upsample(self, layer: Layer, source: str) -> str:
         scales = self.constant([1, 1, *layer.stride])
@@ -75,7 +77,7 @@ class OnnxWriter:
     def layer(self, layer: Layer, sources: Sequence[str]) -> str:
         match layer.kind:
             case "conv":
-                return self.conv(layer, sources[0], self.graph.weights[layer.name])
+                return self.conv(layer, sources[0])
             case "add":
                 return self.node("Add", sources, layer.name)
             case "concat":
@@ -91,9 +93,15 @@ class OnnxWriter:
         cast = self.node("Cast", [IMAGE], "image_float", to=TensorProto.FLOAT)
         return self.node("Transpose", [cast], "image_planes", perm=(0, 3, 1, 2))
 
-    def output(self, source: str, name: str) -> onnx.ValueInfoProto:
-        self.node("Transpose", [source], name, perm=(0, 2, 3, 1))
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None, None, None])
+    def image_input(self) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(IMAGE, TensorProto.UINT8, [1, "rows", "columns", 3])
+
+    def output(self, tensor: str, name: str, element: int = TensorProto.FLOAT) -> onnx.ValueInfoProto:
+        self.node("Transpose", [tensor], name, perm=(0, 2, 3, 1))
+        return helper.make_tensor_value_info(name, element, [1, None, None, None])
+
+    def features(self, layer: str, tensor: str, name: str) -> onnx.ValueInfoProto:
+        return self.output(tensor, name)
 
     def model(self) -> onnx.ModelProto:
         tensors = {IMAGE: self.image()}
@@ -101,11 +109,9 @@ class OnnxWriter:
             tensors[layer.name] = self.layer(layer, [tensors[source] for source in layer.sources])
         outputs = []
         for head in self.graph.heads:
-            sources = self.graph.by_name[head.name].sources
-            gate = Layer(f"{head.name}_objectness", "conv", sources, len(head.anchors))
-            objectness = self.conv(gate, tensors[sources[0]], gate_weights(head, self.graph.weights[head.name]))
-            outputs += [self.output(tensors[sources[0]], features_name(head)), self.output(objectness, gate_name(head))]
-        image = helper.make_tensor_value_info(IMAGE, TensorProto.UINT8, [1, "rows", "columns", 3])
-        body = helper.make_graph(self.nodes, "yolo", [image], outputs, self.constants)
+            (source,) = self.graph.by_name[head.name].sources
+            outputs.append(self.features(source, tensors[source], features_name(head)))
+            outputs.append(self.output(tensors[gate_name(head)], gate_output_name(head)))
+        body = helper.make_graph(self.nodes, "yolo", [self.image_input()], outputs, self.constants)
         opsets = [helper.make_opsetid("", OPSET)]
         return helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-yolo")

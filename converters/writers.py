@@ -1,20 +1,29 @@
 """One entry point for every target: a network and calibration images in, a bundle's files out."""
 
+import importlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import onnx
 
-from calibration.graph import Graph
-from converters.onnx_writer import OnnxWriter, features_name, gate_name
+from calibration.calibrate import calibrate
+from calibration.graph import Graph, gate_name
+from calibration.plan import Grid, Plan, Storage
+from converters.float_check import check_against_torch
+from converters.model_file import ModelFile
+from converters.onnx_writer import OnnxWriter, features_name, gate_output_name
 from edge.bundle import Bundle
+from edge.decoding import Head
+from edge.detector import letterbox_for
+from edge.images import ArrayPicture
+from edge.model.architecture import IMAGE
 from edge.model.network import Network
 from edge.shapes import Size
 from edge.thin_head import ThinHead
 from targets.runtime import Pixels
 
-CALIBRATION_IMAGES = 96  # more add time and memory, and no fidelity
+CALIBRATION_IMAGES = 96  # more add time and memory, and little fidelity
 
 
 @dataclass(frozen=True)
@@ -26,15 +35,48 @@ class Written:
     layer_losses: Mapping[str, float] = field(default_factory=dict)  # each layer's share of the error at the heads
 
 
+def _thin_head(plan: Plan, head: Head, lowest_code: int | None) -> ThinHead:
+    def output_grid(layer: str) -> Grid:
+        grid = plan.storage[layer].grid
+        return Grid(1.0, 0) if grid is None or lowest_code is None else Grid(grid.scale, grid.zero + lowest_code)
+
+    kernel, bias = plan.graph.weights[head.name]
+    features = output_grid(plan.graph.by_name[head.name].sources[0])
+    weight = kernel.flatten(1).T.contiguous() * features.scale
+    bias = bias - features.zero * weight.sum(0)
+    names = features_name(head), gate_output_name(head)
+    return ThinHead(head, *names, weight.numpy(), bias.numpy(), *output_grid(gate_name(head)))
+
+
+def describe(
+    network: Network, sizes: Sequence[Size], plan: Plan, target: str, file: ModelFile, folder: Path
+) -> Written:
+    heads = tuple(_thin_head(plan, head, file.lowest_code) for head in plan.graph.heads)
+    model = file.name, file.companions, file.pixels_per_column
+    bundle = Bundle(folder, target, network.architecture.class_names, tuple(sizes), heads, *model)
+    work = plan.graph.multiply_adds(sizes[0])
+    int8_share = sum(work[name] for name in plan.kernel_steps) / sum(work.values())
+    float_layers = [name for name in plan.graph.weights if name not in plan.kernel_steps]
+    return Written(bundle, float_layers, file.undelegated_operators, int8_share, plan.losses)
+
+
+def _write_float(network: Network, sizes: Sequence[Size], folder: Path) -> Written:
+    graph = Graph.of(network)
+    plan = Plan(graph, dict.fromkeys([IMAGE, *graph.by_name], Storage(None)), {}, {})
+    onnx.save(OnnxWriter(graph).model(), folder / "model.onnx")
+    written = describe(network, sizes, plan, "onnx", ModelFile("model.onnx"), folder)
+    check_against_torch(written.bundle, network)
+    return written
+
+
 def write_model(
     target: str, network: Network, sizes: Sequence[Size], images: Sequence[Pixels], folder: Path
 ) -> Written:
     """`images` are BGR, of any size, and at most CALIBRATION_IMAGES are used. The onnx target needs none."""
-    graph = Graph.of(network)
-    onnx.save(OnnxWriter(graph).model(), folder / "model.onnx")
-    heads = tuple(
-        ThinHead(head, features_name(head), gate_name(head), kernel.flatten(1).T.contiguous().numpy(), bias.numpy())
-        for head in graph.heads
-        for kernel, bias in [graph.weights[head.name]]
-    )
-    return Written(Bundle(folder, target, network.architecture.class_names, tuple(sizes), heads, "model.onnx"))
+    if target == "onnx":
+        return _write_float(network, sizes, folder)
+    writer = importlib.import_module(f"converters.{target}")
+    pictures = map(ArrayPicture, images[:CALIBRATION_IMAGES])
+    canvases = [letterbox_for(picture.size, tuple(sizes)).apply(picture) for picture in pictures]
+    plan = calibrate(Graph.of(network), canvases, writer.SCHEME)
+    return describe(network, sizes, plan, target, writer.write(plan, folder), folder)

@@ -30,6 +30,7 @@ class Bundle:
     sizes: tuple[Size, ...]
     heads: tuple[ThinHead, ...]
     model_file: str
+    companion_files: tuple[str, ...] = ()  # further files that the runtime reads
     pixels_per_column: int = 1  # the model reads a row's bytes as this many pixels side by side
     origin: Mapping[str, Any] = field(default_factory=dict)  # the weights, and what they were calibrated on
 
@@ -52,6 +53,7 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
     for thin in bundle.heads:
         arrays |= {f"{thin.head.name}.weight": thin.weight, f"{thin.head.name}.bias": thin.bias}
     np.savez(bundle.folder / HEAD_WEIGHTS, **arrays)
+    files = (bundle.model_file, *bundle.companion_files, HEAD_WEIGHTS, *other_files)
     manifest = {
         "format_version": FORMAT_VERSION,
         "target": bundle.target,
@@ -68,7 +70,8 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
             for thin in bundle.heads
         ],
         "model": bundle.model_file,
-        "files": {name: _sha256(bundle.folder / name) for name in (bundle.model_file, HEAD_WEIGHTS, *other_files)},
+        "companions": bundle.companion_files,
+        "files": {name: _sha256(bundle.folder / name) for name in files},
         "origin": bundle.origin,
     }
     (bundle.folder / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -99,7 +102,7 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if manifest["target"] not in TARGETS:
         raise ValueError(f"unknown target {manifest['target']!r}")
     hashes = manifest["files"]
-    for name in {manifest["model"], HEAD_WEIGHTS, *hashes}:
+    for name in {manifest["model"], *manifest["companions"], HEAD_WEIGHTS, *hashes}:
         if Path(name).name != name or not (folder / name).is_file():
             raise ValueError(f"{name} is missing")
         if _sha256(folder / name) != hashes[name]:
@@ -124,6 +127,5 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if any(len(thin.bias) != len(thin.head.anchors) * (5 + len(class_names)) for thin in heads):
         raise ValueError("its class names and anchors do not fit its heads")
     pixels_per_column = int(manifest["input"]["pixels_per_column"])
-    return Bundle(
-        folder, manifest["target"], class_names, sizes, heads, manifest["model"], pixels_per_column, manifest["origin"]
-    )
+    model = manifest["model"], tuple(manifest["companions"])
+    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, pixels_per_column, manifest["origin"])

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Callable
 from typing import NoReturn
@@ -18,6 +19,8 @@ class Parser(argparse.ArgumentParser):
 
 def run_command(main: Callable[[], int | None], extra: str = "media") -> NoReturn:
     """Run `main` and exit with its status. `extra` names the install that has the command's libraries."""
+    # By default torch's threads spin so long for each other that one busy core slows them down thirtyfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     logging.basicConfig(format="%(message)s")
     for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)

@@ -18,6 +18,7 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "hardswish": functional.hardswish,
     "leaky": lambda values: functional.leaky_relu(values, LEAKY_SLOPE),
 }
+HOMOGENEOUS = ("linear", "relu", "leaky")  # scaling the input scales the output alike
 
 
 def _padded(layer: Layer, values: Tensor, fill: float) -> tuple[Tensor, tuple[int, int]]:

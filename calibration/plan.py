@@ -1,0 +1,78 @@
+"""What calibration is asked for, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+from calibration.graph import Graph
+
+LAST_CODE = 255
+MIDDLE_CODE = 128
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A runtime's integer arithmetic, as far as calibration must know it."""
+
+    symmetric: bool = False  # zero is always the middle code
+    integer_only: bool = False  # what other runtimes keep in float inside a fused layer is rounded too
+    saturates: bool = False  # the products of two neighbouring channels are summed in 16 bits
+    equalised_share: float = 1.0  # how much of equalisation's benefit to buy, where it costs an operator
+
+
+class Grid(NamedTuple):
+    """256 evenly spaced values: code c stands for (c - zero) * scale."""
+
+    scale: float
+    zero: int
+
+    @staticmethod
+    def spanning(low: float, high: float) -> "Grid":
+        low, high = min(low, 0.0), max(high, 1e-3)
+        scale = (high - low) / LAST_CODE
+        return Grid(scale, round(-low / scale))
+
+    @property
+    def low(self) -> float:
+        return -self.zero * self.scale
+
+    @property
+    def high(self) -> float:
+        return (LAST_CODE - self.zero) * self.scale
+
+    def snap(self, values: Tensor) -> Tensor:
+        return (values / self.scale).round_().clamp_(-self.zero, LAST_CODE - self.zero).mul_(self.scale)
+
+
+BYTES = Grid(1.0, 0)
+SIGMOID = Grid(1 / 256, 0)  # the only grid that TFLite allows there
+GATE = Grid.spanning(-12, 12)
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How a layer's output x is kept: as x * gain + shift, per channel, rounded to `grid`.
+
+    The gain evens out the channels' ranges and the shift moves them onto the whole grid. The weights of the layers
+    that read the output take both back.
+    """
+
+    grid: Grid | None  # None stays in float
+    gain: Tensor | None = None
+    shift: Tensor | None = None
+    sum_grid: Grid | None = None  # integer-only: the convolution's own output, times the gain
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    graph: Graph  # its kernels read their inputs as stored, and are whole multiples of `kernel_steps`
+    storage: Mapping[str, Storage]
+    kernel_steps: Mapping[str, Tensor]  # per output channel; a convolution that is not here stays in float
+    losses: Mapping[str, float]  # each layer's estimated share of the error at the detections
+
+
+def sigmoid_input_grid(sum_grid: Grid) -> Grid:
+    """Beyond 6.3, the sigmoid rounds to its first or last code anyway."""
+    return Grid.spanning(max(sum_grid.low, -6.3), min(sum_grid.high, 6.3))

@@ -1,0 +1,151 @@
+"""Choosing how each output is stored: its grid and its channels' gains, by least predicted error."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from calibration.error_model import ErrorModel
+from calibration.graph import Graph
+from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, Grid, Scheme, Storage
+from calibration.survey import LayerSurvey
+from calibration.ties import MOVING, is_padded, only_added, tied_by
+from edge.model.architecture import IMAGE
+from edge.model.network import HOMOGENEOUS
+
+# The inverse of each gain is exact in 8 bits. The cap leaves room for channels that the images hardly excite.
+GAINS = LAST_CODE / torch.logspace(8, 5, 28, base=2).round().clamp(max=LAST_CODE)
+_STEPS = (1.0, 0.7, 0.85, 0.95, 1.05, 1.2)
+_ROUNDS = 3
+
+
+class _Search:
+    """Coordinate descent over grids, which concats tie together, and gains, which adds tie together."""
+
+    def __init__(self, graph: Graph, models: Mapping[str, ErrorModel], scheme: Scheme, equalised: Sequence[list[str]]):
+        self.models, self.scheme, self.equalised = models, scheme, equalised
+        self.groups = [group for group in tied_by(graph, MOVING) if self._modelled(group)]
+        self.gains = {name: torch.ones_like(model.top) for name, model in models.items()}
+        self.shifted: set[str] = set()
+        for unit in equalised:
+            members = [models[name] for name in self._modelled(unit)]
+            reach = torch.stack([model.top - model.floor for model in members]).amax(0).clamp(min=1e-6)
+            self.gains |= dict.fromkeys(unit, (reach.max() / reach).clamp(max=GAINS[-1]))
+            if not scheme.integer_only:
+                self.shifted |= {name for name in self._modelled(unit) if not is_padded(graph, name)}
+        self.grids = {name: grid for group in self.groups for grid in [self._first_grid(group)] for name in group}
+        self.sum_grids = {
+            name: Grid.spanning(max(model.sums.min().item(), -6), (model.sums.amax(0) * self.gains[name]).max().item())
+            for name, model in models.items()
+            if scheme.integer_only and graph.by_name[name].activation not in ("linear", "relu")
+        }
+        for _ in range(_ROUNDS):
+            self._improve()
+
+    def _modelled(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name in self.models]
+
+    def _grid(self, group: list[str], low: float, high: float) -> Grid:
+        all_shifted = self.shifted.issuperset(self._modelled(group))
+        if self.scheme.symmetric:
+            return Grid(max(high if all_shifted else max(high, -low), 1e-3) / (MIDDLE_CODE - 1), MIDDLE_CODE)
+        return Grid.spanning(0 if all_shifted else low, high)
+
+    def _first_grid(self, group: list[str]) -> Grid:
+        low, high = 0.0, 0.0
+        for name in self._modelled(group):
+            floor, top = (ends * self.gains[name] for ends in (self.models[name].floor, self.models[name].top))
+            if name in self.shifted:
+                top = (top - floor) / (2 if self.scheme.symmetric else 1)
+            low, high = min(low, floor.min().item()), max(high, top.max().item())
+        return self._grid(group, low, high)
+
+    def error(
+        self, name: str, grid: Grid | None = None, sum_grid: Grid | None = None, gain: Tensor | None = None
+    ) -> Tensor:
+        """Per channel, with the given parts in place of the current ones."""
+        gain = self.gains[name] if gain is None else gain
+        sum_grid = sum_grid or self.sum_grids.get(name)
+        return self.models[name].error(grid or self.grids[name], gain, name in self.shifted, sum_grid)
+
+    def total(self, names: Iterable[str], grid: Grid | None = None, sum_grid: Grid | None = None) -> float:
+        return sum(self.error(name, grid, sum_grid).sum().item() for name in self._modelled(names))
+
+    def _improve(self) -> None:
+        for group in self.groups:
+            for end in (1, 0):
+                now = self.grids[group[0]]
+                options = dict.fromkeys(self._grid(group, *ends) for ends in _moved(now, end))
+                self.grids |= dict.fromkeys(group, min(options, key=lambda grid: self.total(group, grid)))
+        for name in self.sum_grids:
+            for end in (1, 0):
+                candidates = [Grid.spanning(*ends) for ends in _moved(self.sum_grids[name], end)]
+                self.sum_grids[name] = min(candidates, key=lambda grid: self.total([name], sum_grid=grid))
+        for unit in self.equalised:
+            errors = torch.stack([self.error(name, gain=GAINS[:, None, None]) for name in self._modelled(unit)]).sum(0)
+            self.gains |= dict.fromkeys(unit, GAINS[errors.argmin(0)])
+
+
+def _moved(grid: Grid, end: int) -> list[tuple[float, float]]:
+    return [(grid.low, grid.high * step) if end else (grid.low * step, grid.high) for step in _STEPS]
+
+
+def _equalisable(graph: Graph, models: Mapping[str, ErrorModel]) -> list[list[str]]:
+    """Groups of layers that can share one gain per channel."""
+    return [
+        unit
+        for unit in tied_by(graph, ["add"])
+        if unit[-1] in models and not any(graph.by_name[name].kind in MOVING for name in unit)
+    ]
+
+
+def _worth_equalising(
+    graph: Graph, surveys: Mapping[str, LayerSurvey], models: Mapping[str, ErrorModel], scheme: Scheme
+) -> list[list[str]]:
+    """The groups that give the scheme's share of the benefit for the fewest values multiplied."""
+    units = _equalisable(graph, models)
+    if scheme.equalised_share == 1:
+        return units
+    plain, full = _Search(graph, models, scheme, []), _Search(graph, models, scheme, units)
+
+    def benefit(unit: list[str]) -> float:
+        return max(plain.total(unit) - full.total(unit), 0)
+
+    def cost(unit: list[str]) -> int:
+        layers = [graph.by_name[name] for name in unit]
+        return sum(
+            layer.channels * surveys[layer.name].attention[0].numel()
+            for layer in layers
+            if layer.activation not in HOMOGENEOUS or not scheme.integer_only
+        )
+
+    wanted, chosen = scheme.equalised_share * sum(map(benefit, units)), []
+    for unit in sorted(units, key=lambda unit: cost(unit) / max(benefit(unit), 1e-30)):
+        if wanted > 0:
+            chosen.append(unit)
+            wanted -= benefit(unit)
+    return chosen
+
+
+def choose_storage(
+    graph: Graph, surveys: Mapping[str, LayerSurvey], scheme: Scheme
+) -> tuple[dict[str, Storage], dict[str, float]]:
+    """Every output's storage, and each layer's share of the predicted error."""
+    models = {
+        name: ErrorModel(survey, graph.by_name[name].activation)
+        for name, survey in surveys.items()
+        if scheme.integer_only or not only_added(graph, name)
+    }
+    equalised = _worth_equalising(graph, surveys, models, scheme)
+    search = _Search(graph, models, scheme, equalised)
+    gains = {name: search.gains[name] for unit in equalised for name in unit}
+    # Bytes do not fit a symmetric grid, so there the first convolution stays in float.
+    storage = {IMAGE: Storage(None if scheme.symmetric else BYTES)}
+    for layer in graph.body:
+        name, grid = layer.name, search.grids.get(layer.name)
+        if name in graph.gates and scheme.integer_only:
+            grid = GATE
+        shift = grid.low - models[name].floor * gains[name] if grid and name in search.shifted else None
+        storage[name] = Storage(grid, gains.get(name), shift, search.sum_grids.get(name))
+    losses = {name: search.total([name]) for name in models}
+    return storage, {name: loss / max(sum(losses.values()), 1e-30) for name, loss in losses.items()}

@@ -1,0 +1,128 @@
+"""Layer by layer: run the float and the quantised network side by side, and fit each convolution to close the gap."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from tqdm import tqdm
+
+from calibration.graph import Graph, Weights
+from calibration.plan import SIGMOID, Scheme, Storage, sigmoid_input_grid
+from calibration.rounding import Regression, round_kernel
+from calibration.survey import LayerSurvey, draw_positions
+from calibration.ties import MOVING
+from edge.model.architecture import IMAGE, Layer
+from edge.model.network import ACTIVATIONS, apply_weightless, convolve, last_uses
+
+POSITIONS = 60_000  # drawn for each convolution, over all images
+
+
+def _patches(layer: Layer, values: Tensor, positions: Tensor) -> Tensor:
+    """What the kernel sees at flat output `positions`, with channels running fastest."""
+    top, left, bottom, right = layer.padding
+    padded = functional.pad(values, (left, right, top, bottom)) if any(layer.padding) else values
+    windows = padded[0].permute(1, 2, 0).unfold(0, layer.kernel[0], layer.stride[0])
+    windows = windows.unfold(1, layer.kernel[1], layer.stride[1]).permute(0, 1, 3, 4, 2)
+    return windows[positions // windows.shape[1], positions % windows.shape[1]].flatten(1).float()
+
+
+def _planes(vector: Tensor) -> Tensor:
+    return vector[:, None, None]
+
+
+def _activate(layer: Layer, sums: Tensor, storage: Storage) -> Tensor:
+    """The activation times the gain, rounded inside as an integer-only runtime does."""
+    activate, gain = ACTIVATIONS[layer.activation], 1 if storage.gain is None else _planes(storage.gain)
+    if storage.sum_grid is None:
+        return activate(sums) * gain
+    gained = storage.sum_grid.snap(sums * gain)
+    if layer.activation != "silu":
+        return activate(gained / gain) * gain
+    plain = gained if storage.gain is None else sigmoid_input_grid(storage.sum_grid).snap(gained / gain)
+    return gained * SIGMOID.snap(plain.sigmoid())
+
+
+class _Refit:
+    def __init__(self, graph: Graph, storage: Mapping[str, Storage], scheme: Scheme, random: torch.Generator) -> None:
+        self.graph, self.storage, self.scheme, self.random = graph, storage, scheme, random
+        self.weights: dict[str, Weights] = {}
+        self.steps: dict[str, Tensor] = {}
+
+    def _gain_and_shift(self, name: str) -> tuple[Tensor, Tensor]:
+        layer, storage = self.graph.by_name.get(name), self.storage[name]
+        if layer and layer.kind in MOVING:
+            gains, shifts = zip(*map(self._gain_and_shift, layer.sources), strict=True)
+            return torch.cat(gains), torch.cat(shifts)
+        ones = torch.ones(layer.channels if layer else 3)
+        return ones if storage.gain is None else storage.gain, 0 * ones if storage.shift is None else storage.shift
+
+    def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], attention: Sequence[Tensor]) -> None:
+        kernel, bias = self.graph.weights[layer.name]
+        trained = kernel.permute(0, 2, 3, 1)
+        gain, shift = self._gain_and_shift(layer.sources[0])
+        regression = Regression((trained / gain).flatten(1), bias - (trained / gain * shift).sum((1, 2, 3)))
+        for float_input, stored_input, focus in zip(exact, stored, attention, strict=True):
+            positions, counts = draw_positions(focus, POSITIONS // len(exact), self.random).unique(return_counts=True)
+            targets = torch.addmm(bias, _patches(layer, float_input, positions), trained.flatten(1).T)
+            regression.add(_patches(layer, self._load(layer.sources[0], stored_input), positions), targets, counts)
+        fitted, covariance = regression.solve()
+        if layer.name in self.storage and self.storage[layer.sources[0]].grid:
+            integers, self.steps[layer.name] = round_kernel(fitted, covariance, len(gain), self.scheme.saturates)
+            fitted = integers * self.steps[layer.name][:, None]
+        kernel = fitted.reshape(trained.shape).permute(0, 3, 1, 2)
+        self.weights[layer.name] = Weights(kernel, regression.bias_for(fitted))
+
+    def _load(self, name: str, kept: Tensor) -> Tensor:
+        grid = self.storage[name].grid
+        return kept.float().sub_(grid.zero).mul_(grid.scale) if grid else kept.float()
+
+    def run(self, layer: Layer, kept: Sequence[Tensor]) -> Tensor:
+        """The quantised layer on one image. Outputs are held as bytes, which keeps memory low."""
+        storage = self.storage[layer.name]
+        inputs = [self._load(source, tensor) for source, tensor in zip(layer.sources, kept, strict=True)]
+        if layer.kind == "conv":
+            values = _activate(layer, convolve(layer, inputs[0], *self.weights[layer.name]), storage)
+        else:
+            values = apply_weightless(layer, inputs)
+        if (offset := added_offset(layer, self.storage)) is not None:
+            values += _planes(offset)
+        grid = storage.grid
+        return values.div_(grid.scale).round_().add_(grid.zero).clamp_(0, 255).byte() if grid else values.half()
+
+
+def added_offset(layer: Layer, storage: Mapping[str, Storage]) -> Tensor | None:
+    """What a layer must add to reach its shift: an add already carries the shifts of its inputs."""
+    carried = [storage[source].shift for source in layer.sources] if layer.kind == "add" else []
+    terms = [-shift for shift in carried if shift is not None]
+    if (own := storage[layer.name].shift) is not None:
+        terms.append(own)
+    return torch.stack(terms).sum(0) if terms else None
+
+
+@torch.inference_mode()
+def refit(
+    graph: Graph,
+    canvases: Sequence[Tensor],
+    surveys: Mapping[str, LayerSurvey],
+    storage: Mapping[str, Storage],
+    scheme: Scheme,
+    random: torch.Generator,
+) -> tuple[dict[str, Weights], dict[str, Tensor]]:
+    """Every convolution's new weights, and the steps of those that are rounded. Heads are refitted in float."""
+    state = _Refit(graph, storage, scheme, random)
+    exact, stored = {IMAGE: list(canvases)}, {IMAGE: list(canvases)}
+    finished = last_uses(graph.layers)
+    for layer in tqdm(graph.layers, "calibrating", unit="layer", leave=False, disable=None):
+        if layer.kind == "conv":
+            source = layer.sources[0]
+            attention = surveys[layer.name if layer.name in surveys else source].attention
+            state.fit(layer, exact[source], stored[source], attention)
+        if graph.readers(layer.name):
+            float_inputs = zip(*(exact[source] for source in layer.sources), strict=True)
+            exact[layer.name] = [graph.apply(layer, [part.float() for part in parts]).half() for parts in float_inputs]
+            stored_inputs = zip(*(stored[source] for source in layer.sources), strict=True)
+            stored[layer.name] = [state.run(layer, parts) for parts in stored_inputs]
+        for name in finished[layer.name]:
+            del exact[name], stored[name]
+    return state.weights, state.steps

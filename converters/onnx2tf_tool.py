@@ -1,0 +1,34 @@
+"""Running onnx2tf, which needs Python 3.12 and pins all its dependencies, in an environment that uv keeps for it."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import onnx
+import uv
+
+from targets.errors import UserError
+
+REQUIREMENT = "onnx2tf==2.6.9"
+PYTHON = "3.12"
+
+
+def _environment() -> dict[str, str]:
+    # Under pyenv, python3.12 runs only while it is among the selected versions. Elsewhere this has no effect.
+    return os.environ | {"PYENV_VERSION": f"{PYTHON}:system", "ORT_DISABLE_TELEMETRY": "1"}
+
+
+def float_tflite(model: onnx.ModelProto) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        onnx.save(onnx.shape_inference.infer_shapes(model), Path(scratch, "model.onnx"))
+        tool = [uv.find_uv_bin(), "tool", "run", "--python", PYTHON, "--from", REQUIREMENT]
+        arguments = ["onnx2tf", "-i", "model.onnx", "-o", ".", "--not_use_onnxsim", "-v", "error"]
+        # Offline comes first, so that a workstation with the tool in its cache never waits for the network.
+        for network in (["--offline"], []):
+            command = [*tool, *network, *arguments]
+            finished = subprocess.run(command, cwd=scratch, env=_environment(), capture_output=True, text=True)
+            if finished.returncode == 0:
+                return Path(scratch, "model_float32.tflite").read_bytes()
+    cause = " ".join((finished.stderr or finished.stdout).split())[-300:]
+    raise UserError(f"{REQUIREMENT} did not run; it needs Python {PYTHON}, and the network the first time: {cause}")

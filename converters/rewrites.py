@@ -1,0 +1,26 @@
+"""Changes to a graph that leave its results as they are."""
+
+from dataclasses import replace
+
+from calibration.graph import Graph, Weights
+from edge.model.architecture import IMAGE
+
+
+def widen_stem(graph: Graph) -> Graph:
+    """Read two pixels as one position of six channels, where the first convolution allows it.
+
+    Three channels fill little of a vector register, and the wider view of the same bytes needs no copy.
+    """
+    stem = graph.layers[0]
+    top, left, bottom, right = stem.padding
+    if graph.readers(IMAGE) != [stem] or any(number % 2 for number in (stem.kernel[1], stem.stride[1], left, right)):
+        return graph
+    kernel, bias = graph.weights[stem.name]
+    wide = replace(
+        stem,
+        kernel=(stem.kernel[0], stem.kernel[1] // 2),
+        stride=(stem.stride[0], stem.stride[1] // 2),
+        padding=(top, left // 2, bottom, right // 2),
+    )
+    paired = kernel.unflatten(3, (-1, 2)).permute(0, 4, 1, 2, 3).flatten(1, 2)
+    return replace(graph, layers=(wide, *graph.layers[1:]), weights={**graph.weights, stem.name: Weights(paired, bias)})
