@@ -40,3 +40,7 @@ deploy: $(READY)
 	$(BIN)/python -m edge.deploy $(call option,--target,TARGET) $(call option,--model,MODEL) \
 		$(call option,--config,CONFIG) $(call option,--out,OUT) $(call option,--ssh,SSH) \
 		$(if $(filter command,$(origin HOST)),$(call option,--host,HOST))
+
+.PHONY: soak
+soak: $(READY)
+	$(BIN)/pytest -qs tests/stream/soak.py

@@ -14,6 +14,7 @@ _OPEN_SECONDS = 5
 _KEYFRAME_SECONDS = 20  # for data that holds no picture to become one
 _BLOCKED_SECONDS = 0.002  # a read that takes this long found nothing waiting
 _BACKLOG_SECONDS = 1
+_SILENT, _CURE = "no video arrived in time", "check the camera, the network, the URL and the login"
 _OPTIONS = {
     "rtsp_transport": "tcp",  # lost UDP packets would smear frames
     "allowed_media_types": "video",
@@ -49,8 +50,7 @@ def stream_pictures(url: str) -> Generator[tuple[float, Picture], None, None]:
     except av.FFmpegError as error:
         # A time-out shows as one or other of these.
         silent = isinstance(error, av.ExitError) or (isinstance(error, av.InvalidDataError) and not opened)
-        reason = "no video arrived in time" if silent else error.strerror
-        raise CameraError(f"{reason}; check the camera, the network, the URL and the login") from None
+        raise CameraError(f"{_SILENT if silent else error.strerror}; {_CURE}") from None
     raise CameraError("the stream ended")
 
 
@@ -59,6 +59,8 @@ def _decode(container: InputContainer) -> Generator[tuple[float, Picture], None,
     asked = caught_up = last_frame = time.monotonic()
     for packet in container.demux():
         now, arrived = time.monotonic(), time.time()
+        if now - asked >= READ_SECONDS:  # on a time-out FFmpeg first hands over the stale frame that its parser held
+            raise CameraError(f"{_SILENT}; {_CURE}")
         if now - asked > _BLOCKED_SECONDS:
             caught_up = now
         if now - last_frame > _KEYFRAME_SECONDS:

@@ -27,10 +27,11 @@ _URL_SECONDS = 10
 
 
 class VideoPicture:
-    """A decoded frame, turned anticlockwise by `degrees`. `position` is its time in the video, in seconds."""
+    """A decoded frame, upright. `degrees` is its rotation where PyAV is too old to tell; `position` is in seconds."""
 
     def __init__(self, frame: av.VideoFrame, degrees: float = 0, position: float = 0) -> None:
-        self._frame, self._turns, self.position = frame, round(degrees / 90) % 4, position
+        self._frame, self.position = frame, position
+        self._turns = round(getattr(frame, "rotation", degrees) / 90) % 4
         self.size = self._turned(Size(frame.width, frame.height))
 
     def _turned(self, size: Size) -> Size:
@@ -65,13 +66,12 @@ def video_pictures(path: Path | str, threads: int = 1) -> Iterator[VideoPicture]
                 raise DamagedInput(f"{name} holds no video; give a video, an image or a folder of images")
             stream = container.streams.video[0]
             stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
-            rate, degrees = float(stream.average_rate or 25), None
+            rate = float(stream.average_rate or 25)
+            degrees = 0 if hasattr(av.VideoFrame, "rotation") else mp4_rotation(Path(path))
             for packet in container.demux(stream):
                 frames = decode_packet(packet)
                 damaged = damaged or frames is None
                 for frame in frames or ():
-                    if degrees is None:
-                        degrees = frame.rotation if hasattr(frame, "rotation") else mp4_rotation(Path(path))
                     yield VideoPicture(frame, degrees, count / rate if frame.pts is None else frame.time)
                     count += 1
     except av.FFmpegError as error:
