@@ -21,13 +21,13 @@ from edge.data.loading import DESCRIPTION_SUFFIXES
 from edge.detector import letterbox_for, usable_cores
 from edge.images import ArrayPicture, Picture, is_image, list_images, read_image
 from edge.shapes import Size
-from edge.stream.video import VideoPicture
+from edge.stream.video import VideoPicture, decode_packet
 from targets.errors import UserError
 from targets.runtime import Pixels
 
 SEED = 0
 HELD_OUT_IMAGES = 64
-HELD_OUT_SHARE = 0.25
+HELD_OUT_SHARE = 0.15  # of a source too small to give both counts in full
 FRAME_BUDGET = 1500  # how many frames of a long video are worth decoding
 ENOUGH_KEYFRAMES = 16  # with fewer, the frames that follow them would not span the video
 
@@ -115,7 +115,7 @@ def _runs_to_decode(keyframes: Sequence[bool], count: int) -> list[range]:
 
 class Video(Source):
     def _packets(self) -> "Iterator[av.Packet[av.VideoStream]]":
-        with av.open(str(self.path)) as container:
+        with av.open(f"file:{self.path}", metadata_errors="replace") as container:
             yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
 
     def _frames(self, runs: Iterable[range]) -> Iterator[av.VideoFrame]:
@@ -123,7 +123,7 @@ class Video(Source):
         for run in runs:
             for packet in islice(packets, run.start - position, run.stop - position):
                 decoder = packet.stream.codec_context
-                yield from decoder.decode(packet)
+                yield from decode_packet(packet) or ()
             yield from decoder.decode(None)
             decoder.flush_buffers()
             position = run.stop
@@ -134,7 +134,7 @@ class Video(Source):
             wanted = set(spread(sum(map(len, runs)), count))
             for index, frame in enumerate(self._frames(runs)):
                 if index in wanted:
-                    yield _shrunk(VideoPicture(frame), sizes)
+                    yield _shrunk(VideoPicture(frame, getattr(frame, "rotation", 0)), sizes)
         except (av.FFmpegError, IndexError) as error:
             raise UserError(f"{self.path} is damaged or is not a video; check that a player opens it") from error
 

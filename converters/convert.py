@@ -48,7 +48,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
     measured = {
         name: Measured(
             RUNTIMES[bundle.target],
-            (bundle.folder / bundle.model_file).stat().st_size,
+            sum((bundle.folder / file).stat().st_size for file in (bundle.model_file, *bundle.companion_files)),
             latency,
             scores_as_json(exam.score(workers, f"Scoring {name}"), bundle.class_names) if exam else None,
         )

@@ -67,12 +67,13 @@ class LabelReader:
 
     def dataset(self, splits: Mapping[str, Sequence[Path]], whole_folders: bool = True) -> Dataset:
         finder = LabelFinder()
-        labelled = False
+        files = {image: finder.find(image) for images in splits.values() for image in images}
+        if files and not any(files.values()):
+            raise UserError(f"{self.collector.path} has no label files; write labels/NAME.txt for images/NAME.jpg")
         for split, images in splits.items():
             for image in images:
-                file = finder.find(image)
-                labelled |= file is not None
                 if header := self.collector.header(image):
+                    file = files[image]
                     self.collector.add(split, image, header.size, self._labels(file, header.size) if file else ())
         if whole_folders:
             self.collector.problems += [f"{file}: no image has its name; skipped" for file in sorted(finder.unused)]
@@ -80,10 +81,7 @@ class LabelReader:
             raise UserError(f"{self._in_pixels[0]}: the boxes are in pixels; divide them by the image's size")
         if len(self._unreadable) > self._lines / 2:
             raise UserError(f"{self._unreadable[0]}: not a YOLO label; write class, x, y, width and height as numbers")
-        dataset = self.collector.dataset(self.class_names or [str(index) for index in range(self._classes_seen)])
-        if not labelled:
-            raise UserError(f"{dataset.path} has no label files; put NAME.txt in labels/ for each images/NAME.jpg")
-        return dataset
+        return self.collector.dataset(self.class_names or [str(index) for index in range(self._classes_seen)])
 
     def _labels(self, file: Path, size: Size) -> Iterator[Label]:
         for number, line in read_lines(file):
