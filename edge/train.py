@@ -26,11 +26,20 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()  # make hands over a ~ as it is
 
 
+def _weights(given: Path) -> Path:
+    from edge.downloads import OFFICIAL_MODELS, official_weights
+    from edge.training.run_folder import BEST
+
+    if not given.exists() and (name := str(given).removesuffix(".pt")) in OFFICIAL_MODELS:
+        return official_weights(name)
+    return given / BEST if given.is_dir() else given
+
+
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser(prog="python -m edge.train", description=__doc__)
     add = parser.add_argument
     add("--data", type=_path, help="a data.yaml, a COCO .json or a dataset's folder")
-    add("--weights", type=_path, help="a checkpoint or YOLOv5 .pt to fine-tune; far better than none on small datasets")
+    add("--weights", type=_path, help="to fine-tune: a checkpoint, a YOLOv5 .pt, or an official model such as yolov5n")
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
     add("--size", help="the longer side, or width x height (default: 640)")
     add("--epochs", type=_whole(1, 100_000), help="default: more for fewer images")
@@ -63,6 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
     from edge.training.job import Job
 
+    options.weights = options.weights and _weights(options.weights)
     chosen = {name: value for name in _JOB_OPTIONS if (value := getattr(options, name)) is not None}
     hyper = read_hyperparameters(options.hyp) if options.hyp else Hyperparameters()
     with open_compute(options.device) as compute:

@@ -69,5 +69,5 @@ def first_checkpoint(
             "Fine-tuning %s, which knows %d of the %d classes", job.weights, len(kept), len(architecture.class_names)
         )
     else:
-        log.info("Training from scratch. With --weights, such as yolov5n.pt, far fewer images and epochs are needed")
+        log.info("Training from scratch. Fine-tuning, as with --weights yolov5n, needs far fewer images and epochs")
     return Checkpoint(network, job.size, str(material.dataset.path), trained.licence if trained else None)

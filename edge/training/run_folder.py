@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
+from edge.boxes import Detections
 from edge.metrics import Scores, as_deployed, score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from edge.training import plots
@@ -77,8 +78,9 @@ class RunFolder:
             *(str(optimiser.dtype).removeprefix("torch."), trainer.compute.device, self.path),
         )
         pixels, (images, xyxy, class_ids) = trainer.batches.make(Request(0))
-        pictures = [(image, xyxy[images == place], class_ids[images == place]) for place, image in enumerate(pixels)]
-        plots.plot_pictures(self.path / "batch.jpg", pictures, self._class_names)
+        labels = Detections(xyxy, np.ones(len(xyxy), np.float32), class_ids)
+        pictures = [(image, labels[images == place]) for place, image in enumerate(pixels)]
+        plots.plot_pictures(self.path / "batch.jpg", pictures, self._class_names, scores=False)
 
     def record(self, epoch: Epoch) -> None:
         history = self._trainer.history
@@ -125,9 +127,7 @@ class RunFolder:
         pictures = []
         for place in np.unique(np.linspace(0, len(found) - 1, plots.MOST_PICTURES, dtype=int)).tolist():
             sample, detections = store.samples[place], as_deployed(found[place])
-            pixels = store.pixels(sample)
-            pictures.append(
-                (pixels, detections.xyxy * (max(pixels.shape[:2]) / max(sample.size)), detections.class_ids)
-            )
-        plots.plot_pictures(self.path / "predictions.jpg", pictures, names)
+            gain = max(store.letterbox(sample).scaled) / max(sample.size)
+            pictures.append((store.pixels(sample), replace(detections, xyxy=detections.xyxy * gain)))
+        plots.plot_pictures(self.path / "predictions.jpg", pictures, names, scores=True)
         return scores
