@@ -24,12 +24,20 @@ def class_colour(class_id: int) -> Colour:
     return round(blue), round(green), round(red)
 
 
+def _has_glyph(letter: str) -> bool:
+    """OpenCV draws a question mark for a letter that its font lacks."""
+    if letter.isascii() or not _DRAWS_UNICODE:
+        return letter.isascii()
+    drawn = (cv2.putText(np.zeros((32, 32), np.uint8), each, (4, 24), _FONT, 0.6, (255,)) for each in (letter, "?"))
+    return not np.array_equal(*drawn)
+
+
 @lru_cache(maxsize=1024)
 def _drawable(name: str, class_id: int) -> str:
     if not _DRAWS_UNICODE:
         name = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
-    usable = name.isprintable() and (_DRAWS_UNICODE or name.isascii())
-    return name[:_LONGEST_LABEL] if usable else f"class {class_id}"
+    name = name[:_LONGEST_LABEL]
+    return name if name.isprintable() and all(map(_has_glyph, name)) else f"class {class_id}"
 
 
 def draw_detections(image: Pixels, found: Detections, class_names: Sequence[str], *, scores: bool = True) -> Pixels:

@@ -65,32 +65,23 @@ def configure(arguments: list[str] | None = None) -> Config:
 
 
 def _run(config: Config) -> int:
-    # The workers use every core, so thread pools inside libraries would only spin against them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would only spin against the workers
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
     gc.disable()  # imports make much that lives for ever, and no garbage
-    import cv2
-
     from edge.stream.runner import Runner
+    from edge.stream.signals import StopOnSignal
     from edge.stream.supervisor import Supervisor
 
-    cv2.setNumThreads(0)
     gc.freeze()
     gc.enable()
-    runner, received = Runner(config=config), []
-
-    def stop(number: int, _: object) -> None:
-        received.append(number)
-        runner.stop()
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, stop)
+    runner = Runner(config=config)
+    stopper = StopOnSignal(runner)
     started = time.monotonic()
     with Supervisor(runner), runner:
         objects = sum(len(result.detections) for result in runner)
     frames, dropped = sum(stats.detected for stats in runner.stats), sum(stats.dropped for stats in runner.stats)
     log.info("%d objects in %d frames, %d dropped, in %.1f s", objects, frames, dropped, time.monotonic() - started)
-    return 130 if signal.SIGINT in received else 0
+    return stopper.status
 
 
 def main() -> int:

@@ -16,6 +16,7 @@ from targets.errors import first_line
 log = logging.getLogger(__name__)
 SILENT_SECONDS = 6
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 4.0
+_STEADY_FRAMES = 10  # a connection that gives fewer does not end the back-off
 _HUNG_SECONDS = 60  # far beyond every reader's own time-out
 
 
@@ -47,7 +48,8 @@ class Feed:
                 self._report_outage(str(error))
             except Exception as error:  # drivers raise many kinds, and none may take the other sources down
                 self._report_outage(public_url(f"{type(error).__name__}: {first_line(error)}"))
-            delay = FIRST_RETRY_SECONDS if self.stats.captured > before else min(2 * delay, LONGEST_RETRY_SECONDS)
+            worked = self.stats.captured > before + _STEADY_FRAMES
+            delay = FIRST_RETRY_SECONDS if worked else min(2 * delay, LONGEST_RETRY_SECONDS)
             self._last_sign = time.monotonic()
             closed.wait(delay)
 

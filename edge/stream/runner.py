@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
+
 from edge.bundle import read_bundle
 from edge.config import Config, Source
 from edge.detector import Detector, usable_cores
@@ -54,6 +56,7 @@ class Runner:
         self.outputs = open_outputs(config, self.sources, self.bundle)
         self.ready = False  # whether the model has run
         self.stopping = False
+        self.finishing = False  # whether only the outputs remain to be closed
         self._results = self._run()
 
     def _make_detector(self, threads: int) -> Detector:
@@ -89,12 +92,15 @@ class Runner:
 
     def _run(self) -> Generator[Result, None, None]:
         with ExitStack() as stack:
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(0)  # the workers use every core, and OpenCV's pool would spin against them
             for output in self.outputs:
                 stack.callback(output.close)
             if self._live:
                 stack.callback(self._live.close)
                 self._live.start()
                 self.ready = True
+            stack.callback(setattr, self, "finishing", True)
             outcomes = (self._live or self._file_pipeline()).outcomes(lambda: self.stopping)
             for result in self._without_damage(stack.enter_context(closing(outcomes))):
                 self.ready = True

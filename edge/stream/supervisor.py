@@ -13,7 +13,6 @@ from targets.sd_notify import notify, under_systemd, watchdog_seconds
 
 log = logging.getLogger(__name__)
 LOAD_SECONDS = 1800  # a TensorRT build on a small Jetson takes many minutes
-STOP_SECONDS = 5
 _LOG_SECONDS = 10
 _CLEAR_LINE = "\r\033[K"
 
@@ -45,7 +44,6 @@ class Supervisor:
         self._logs = not (self._redraws or runner.outputs or under_systemd())
         self._told_ready = False
         self._last_ping, self._next_log = 0.0, time.monotonic() + 1
-        self._stop_by: float | None = None
 
     def __enter__(self) -> None:
         self._tell_systemd(loading_since=time.monotonic())  # now, in case the load never lets another thread run
@@ -68,7 +66,6 @@ class Supervisor:
             loads = [since for worker in self._runner.workers if worker.loading and (since := worker.busy_since)]
             self._tell_systemd(min(loads, default=None))
             self._show()
-            self._enforce_stop()
 
     def _tell_systemd(self, loading_since: float | None) -> None:
         now, fields = time.monotonic(), dict[str, object]()
@@ -96,11 +93,3 @@ class Supervisor:
         elif self._logs and time.monotonic() >= self._next_log:
             self._next_log += _LOG_SECONDS
             log.info("%s", status_line(self._runner))
-
-    def _enforce_stop(self) -> None:
-        if self._runner.stopping and self._stop_by is None:
-            self._stop_by = time.monotonic() + STOP_SECONDS
-            notify(STOPPING=1)
-        if self._stop_by and time.monotonic() > self._stop_by:
-            log.error("error: the model or an output did not stop within %d s; leaving without it", STOP_SECONDS)
-            os._exit(1)

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
@@ -24,9 +25,8 @@ class VideoWriter:
         self._container = av.open(f"file:{path}", "w", options={"movflags": flags} if is_mp4 else {})
         codec, options = _VP9 if path.suffix.lower() == ".webm" else _H264
         # Without the colour space, players take HD video for BT.709.
-        stream = self._container.add_stream(codec, 30, options={**options, "colorspace": "smpte170m", "g": "60"})
-        assert isinstance(stream, av.VideoStream)
-        self._stream = stream
+        options = {**options, "colorspace": "smpte170m", "g": "60"}
+        self._stream = stream = cast("av.VideoStream", self._container.add_stream(codec, 30, options=options))
         stream.height, stream.width = (side + side % 2 for side in first.shape[:2])
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
         self._start, self._last_tick = start, -1

@@ -113,9 +113,8 @@ def test_grey_and_exif_rotated_images(model, data, tmp_path):
 def test_padded_rows_do_not_shift_a_video(tmp_path):
     image = scene(250, 190, [("red", 5, 1), ("blue", 1, 4)])
     (picture,) = video_pictures(write_video(tmp_path / "a.mp4", [image]))
-    with av.open(str(tmp_path / "a.mp4")) as container:
-        by_ffmpeg = next(container.decode(video=0)).to_ndarray(format="bgr24")
-    assert cv2.absdiff(picture.bgr(), by_ffmpeg).mean() < 1.5
+    wrong = cv2.absdiff(picture.bgr(), image).max(axis=2) > 8
+    assert wrong.sum() <= 2 * 2 * 4 * 32  # chroma blurs a pixel to each side of the squares' edges
 
 
 @pytest.mark.parametrize(("turns", "cosine", "sine"), [(-1, 0, 1), (2, -1, 0), (1, 0, -1)])

@@ -171,3 +171,22 @@ def test_sigterm_finishes_the_video_although_nobody_reads_the_lines(model, mjpeg
         assert service.end(signal.SIGTERM) == 0
     with av.open(str(tmp_path / "out.mp4")) as container:
         assert sum(1 for _ in container.decode(video=0)) > 50
+
+
+def test_sigterm_ends_a_long_model_load(model, mjpeg):
+    prelude = "import time, edge.detector\nedge.detector.open_session = lambda *_: time.sleep(999)"
+    with Service("--source", mjpeg().url, "--model", model, prelude=prelude) as service:
+        wait_for(lambda: service.told("EXTEND_TIMEOUT_USEC") > 1)
+        assert service.end(signal.SIGTERM) == 0
+    assert not service.told("READY")
+
+
+def test_a_decoder_that_falls_behind_skips_to_fresh_frames(mjpeg, monkeypatch):
+    decode, decoded = network.decode_packet, []
+    monkeypatch.setattr(
+        network, "decode_packet", lambda packet: time.sleep(0.03) or decoded.append(packet.pts) or decode(packet)
+    )
+    monkeypatch.setattr(network, "_BACKLOG_SECONDS", 0.1)
+    pictures = network.stream_pictures(mjpeg(fps=200).start().url)
+    assert any(decoded[-1] - decoded[0] > 2 * len(decoded) for _ in islice(pictures, 200))
+    pictures.close()
