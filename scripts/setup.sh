@@ -9,21 +9,19 @@ trap 'rm -rf "$wheels"' EXIT
 
 has() { "$python" -c "import importlib.util, sys; sys.exit(not importlib.util.find_spec('$1'))"; }
 pip() { "$python" -m pip --disable-pip-version-check "$@"; }
-download() { pip download --quiet --no-deps --only-binary :all: --dest "$wheels" "$@"; }
 
+# Takes pip's options, and fails unless a CPU build is on offer.
 download_cpu_torch() {
-    seen=$(pip index versions torch 2>/dev/null | grep -o '[0-9][0-9.]*+cpu' | head -n 1)
-    if [ -n "$seen" ]; then
-        download "torch==$seen"
-    else
-        [ -n "$torch_index" ] && download --index-url "$torch_index" --retries 0 --timeout 5 torch 2>/dev/null
-    fi
+    version=$(pip index versions torch "$@" 2>/dev/null | grep -o '[0-9][0-9.]*+cpu' | head -n 1)
+    [ -n "$version" ] && pip download --quiet --no-deps --dest "$wheels" "$@" "torch==$version"
 }
 
 # Only on Linux is the default torch a CUDA build.
 if ! has torch && [ "$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then
     echo "No NVIDIA GPU: looking for a CPU build of torch" >&2
-    download_cpu_torch || echo "Found none; installing the default build, which takes several GB" >&2
+    download_cpu_torch ||
+        { [ -n "$torch_index" ] && download_cpu_torch --index-url "$torch_index" --retries 0 --timeout 5; } ||
+        echo "Found none; installing the default build, which takes several GB" >&2
 fi
 set -- -e '.[dev]'
 for wheel in "$wheels"/*.whl; do
