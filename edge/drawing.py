@@ -28,8 +28,9 @@ def _has_glyph(letter: str) -> bool:
     """OpenCV draws a question mark for a letter that its font lacks."""
     if letter.isascii() or not _DRAWS_UNICODE:
         return letter.isascii()
-    drawn = (cv2.putText(np.zeros((32, 32), np.uint8), each, (4, 24), _FONT, 0.6, (255,)) for each in (letter, "?"))
-    return not np.array_equal(*drawn)
+    blank = np.zeros((32, 32), np.uint8)
+    drawn, unknown = (cv2.putText(blank.copy(), each, (4, 24), _FONT, 0.6, (255,)) for each in (letter, "?"))
+    return not np.array_equal(drawn, unknown)
 
 
 @lru_cache(maxsize=1024)

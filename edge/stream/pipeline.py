@@ -7,9 +7,12 @@ worker, so in the steady state no thread sleeps or has to be woken.
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
+from edge.shapes import Size
 from edge.stream.frames import Frame
+from edge.stream.pictures import DamagedInput
 from edge.stream.sources import Recording
 from edge.stream.workers import Outcome, Worker, join_threads, start_thread
 
@@ -45,8 +48,12 @@ class FilePipeline:
         self._changed = threading.Condition()
 
     def outcomes(self, stopping: Callable[[], bool]) -> Generator[Outcome, None, None]:
-        threads = [start_thread(self._help, worker) for worker in self._workers[1:]]
+        # One helper loads beside the first worker. More would compete with it, and delay the first result.
+        threads, late = list[threading.Thread](), self._workers[2:]
         try:
+            self._decode_ahead()
+            size = self._first_size()
+            threads += [start_thread(self._help, worker, size) for worker in self._workers[1:2]]
             while not stopping() and not (self._exhausted and self._delivered == self._read):
                 if (outcome := self._finished.pop(self._delivered, None)) is not None:
                     with self._changed:
@@ -55,6 +62,8 @@ class FilePipeline:
                     if not isinstance(outcome, Exception):
                         outcome.frame.stats.record(outcome)
                     yield outcome
+                    if late:
+                        threads, late = threads + [start_thread(self._help, worker, size) for worker in late], ()
                 elif not self._work(self._workers[0]):
                     with self._changed:
                         if self._delivered < self._read and self._delivered not in self._finished:
@@ -65,7 +74,16 @@ class FilePipeline:
                 self._changed.notify_all()
             join_threads(threads, 2)
 
-    def _help(self, worker: Worker) -> None:
+    def _first_size(self) -> Size | None:
+        with suppress(DamagedInput):
+            return next((frame.picture.size for _, frame in self._decoded if isinstance(frame, Frame)), None)
+        return None
+
+    def _help(self, worker: Worker, size: Size | None) -> None:
+        """Load before taking a frame, which would hold up all later ones. An error comes again with the first frame."""
+        if size:
+            with suppress(Exception):
+                worker.prepare(size)
         while not self._closed and (self._decoded or not self._exhausted):
             if not self._work(worker):
                 with self._changed:

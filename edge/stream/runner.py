@@ -48,10 +48,11 @@ class Runner:
         self.sources = open_sources(config.sources, self.bundle.sizes)
         self.stats = [source.stats for source in self.sources]
         live = sum(isinstance(source, LiveSource) for source in self.sources)
-        cores = _GPU_WORKERS if (config.runtime or self.bundle.target) == "jetson" else usable_cores()
+        on_gpu = (config.runtime or self.bundle.target) == "jetson"
+        cores = _GPU_WORKERS if on_gpu else usable_cores()
         images = sum(len(s.images) if isinstance(s, Recording) and s.images else cores for s in self.sources)
         layouts = choose_layouts(min(cores, images), live, config.workers, config.threads)
-        self.workers = hire(self._make_detector, layouts)
+        self.workers = hire(self._make_detector, layouts, builds_engines=on_gpu)
         self._live = LivePipeline(self.sources, self.workers, layouts) if live else None
         self.outputs = open_outputs(config, self.sources, self.bundle)
         self.ready = False  # whether the model has run

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,9 @@ class Layout(NamedTuple):
 class Worker:
     """One thread's detector. The watchdog reads `busy_since` and `loading`."""
 
-    def __init__(self, make_detector: Callable[[int], Detector], threads: int, load_lock: threading.Lock) -> None:
+    def __init__(
+        self, make_detector: Callable[[int], Detector], threads: int, load_lock: AbstractContextManager[object]
+    ) -> None:
         self._make_detector, self._load_lock = make_detector, load_lock
         self.busy_since: float | None = None
         self.loading = False
@@ -44,7 +47,7 @@ class Worker:
             return
         self.busy_since, self.loading = time.monotonic(), True
         try:
-            with self._load_lock:  # a second load then finds what the first one cached, such as a TensorRT engine
+            with self._load_lock:
                 self._detector.load(size)
             self._loaded.add(size)
             if try_out:
@@ -70,8 +73,9 @@ class Worker:
             self.busy_since = None
 
 
-def hire(make_detector: Callable[[int], Detector], layouts: Sequence[Layout]) -> list[Worker]:
-    load_lock = threading.Lock()
+def hire(make_detector: Callable[[int], Detector], layouts: Sequence[Layout], *, builds_engines: bool) -> list[Worker]:
+    """TensorRT's workers load in turn, so that the second finds the engine that the first one built."""
+    load_lock: AbstractContextManager[object] = threading.Lock() if builds_engines else nullcontext()
     return [Worker(make_detector, layouts[0].threads, load_lock) for _ in range(layouts[-1].workers)]
 
 

@@ -206,3 +206,17 @@ def test_any_class_name_can_be_drawn(name, unicode_font, monkeypatch):
     found = Detections(np.array([RED_BOX], np.float32), np.ones(1, np.float32), np.zeros(1, np.int64))
     drawn = drawing.draw_detections(RED_SQUARE, found, [name])
     assert tuple(drawn[48, 160]) == drawing.class_colour(0) != tuple(RED_SQUARE[48, 160])
+
+
+def test_the_first_worker_does_not_wait_for_the_others_to_load(model, video, monkeypatch):
+    load, go = Detector.load, threading.Event()
+
+    def held_load(*both):
+        assert threading.current_thread() is threading.main_thread() or go.wait(20)
+        return load(*both)
+
+    monkeypatch.setattr(Detector, "load", held_load)
+    with Runner(video, model=model, workers=3) as runner:
+        assert len(list(zip(range(40), runner, strict=False))) == 40
+        assert all(worker.loading for worker in runner.workers[1:2])
+        go.set()
