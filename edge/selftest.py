@@ -19,10 +19,10 @@ from targets import TARGETS
 from targets.errors import UserError
 from targets.runtime import Pixels
 
-INPUT, EXPECTED = "selftest.png", "selftest.npz"
+SELFTEST_FILES = INPUT, EXPECTED = "selftest.png", "selftest.npz"
 # A rounding that falls the other way in one INT8 layer changes many in the next, so runtimes differ by about as much
 # as quantisation does. docs/deploy.md has the measurements behind these limits.
-INT8_TOLERANCE = 0.5
+INT8_TOLERANCE = 0.35
 FLOAT_TOLERANCE = 0.01
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,12 @@ def write_selftest(bundle: Bundle) -> tuple[str, str]:
     expected: dict[str, Any] = {name: outputs[name].astype(np.float16) for name in names}
     np.savez_compressed(bundle.folder / EXPECTED, **expected)
     (bundle.folder / INPUT).write_bytes(cv2.imencode(".png", pattern)[1].tobytes())
-    return INPUT, EXPECTED
+    return SELFTEST_FILES
+
+
+def require_selftest(bundle: Bundle) -> None:
+    if not all((bundle.folder / name).is_file() for name in SELFTEST_FILES):
+        raise UserError(f"{bundle.folder} has no self-test; convert it again")
 
 
 def deviation(found: NDArray[Any], expected: NDArray[Any]) -> float:
@@ -66,8 +71,7 @@ def deviation(found: NDArray[Any], expected: NDArray[Any]) -> float:
 
 def run_selftest(bundle: Bundle, runtime: str | None = None) -> float:
     """Return the worst output's deviation, or raise UserError if it is beyond the tolerance."""
-    if not all((bundle.folder / name).is_file() for name in (INPUT, EXPECTED)):
-        raise UserError(f"{bundle.folder} has no self-test; convert it again")
+    require_selftest(bundle)
     pattern = cv2.imdecode(np.fromfile(bundle.folder / INPUT, np.uint8), cv2.IMREAD_COLOR)
     detector = Detector(bundle, runtime=runtime)
     outputs = detector.infer(np.asarray(pattern, np.uint8))
