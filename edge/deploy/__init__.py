@@ -1,0 +1,1 @@
+"""`python -m edge.deploy`: pack a bundle with its installer, and install it over ssh."""

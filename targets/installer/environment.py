@@ -1,0 +1,99 @@
+"""A release's Python environment. It sees the board's own libraries, and adds to itself only what they lack."""
+
+import ctypes
+import logging
+import re
+import subprocess
+import sys
+import venv
+from collections.abc import Mapping
+from pathlib import Path
+
+from .commands import InstallError, run
+
+BOARD_MODEL = Path("/proc/device-tree/model")
+OLDEST = {"numpy": (1, 24), "cv2": (4, 5), "av": (10, 0)}
+_PROBE = """
+import importlib, sys
+for name in sys.argv[1:]:
+    try:
+        print("found", name, getattr(importlib.import_module(name), "__version__", "0"))
+    except Exception:
+        pass
+"""
+
+log = logging.getLogger(__name__)
+
+
+def release_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
+def importable(*modules: str) -> dict[str, str]:
+    """The version of each module that loads, tried in isolated mode as the service will."""
+    printed = subprocess.run([sys.executable, "-I", "-c", _PROBE, *modules], capture_output=True, text=True).stdout
+    return dict(re.findall(r"^found (\S+) (\S+)", printed, re.MULTILINE))
+
+
+def _cuda_version() -> tuple[int, int]:
+    version = ctypes.c_int()
+    try:
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    except OSError as error:
+        raise InstallError("this board has no CUDA driver; run: sudo apt install nvidia-jetpack") from error
+    return version.value // 1000, version.value % 1000 // 10
+
+
+def _jetson_requirements(board: Mapping[str, str]) -> list[str]:
+    # pip refuses to install TensorRT on a Jetson, and its OpenCV has no GStreamer for the CSI camera.
+    for module, name in (("tensorrt", "TensorRT"), ("cv2", "OpenCV")):
+        if module not in board:
+            raise InstallError(f"{sys.executable} cannot import JetPack's {name}; run: sudo apt install nvidia-jetpack")
+    major, minor = _cuda_version()
+    return [f"cuda-python>={major},<{major}.{minor + 1}"]  # a newer one would need a newer driver
+
+
+def requirements(target: str, board: Mapping[str, str]) -> list[str]:
+    """What pip must provide besides the wheel, given the versions that the board has."""
+    usable = {name for name, oldest in OLDEST.items() if release_of(board.get(name, "0")) >= oldest}
+    numpy_1 = "numpy" in board and release_of(board["numpy"]) < (2,)
+    # The board's compiled modules, picamera2's among them, break under another major version of NumPy.
+    wanted = [f"numpy=={board['numpy']}" if "numpy" in usable else "numpy>=1.24,<2" if numpy_1 else "numpy>=1.24"]
+    if "cv2" not in usable:
+        wanted.append("opencv-python-headless>=4.5" + (",<4.12" if numpy_1 else ""))
+    if "av" not in usable:
+        wanted.append("av>=10")
+    return wanted + (_jetson_requirements(board) if target == "jetson" else [])
+
+
+def _apt_install(package: str) -> None:
+    run("apt-get", "update", "-qq")
+    # A freshly booted system may still be running its own upgrades.
+    run("apt-get", "-o", "DPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", "--no-upgrade", package)
+
+
+def _survey_board(target: str, offline: bool) -> dict[str, str]:
+    """Add the system packages that pip cannot stand in for, and return the board's libraries."""
+    is_pi = BOARD_MODEL.exists() and "Raspberry Pi" in BOARD_MODEL.read_text()
+    modules = (*OLDEST, "pip", *["picamera2"] * is_pi, *["tensorrt"] * (target == "jetson"))
+    board = importable(*modules)
+    if "pip" not in board:
+        if offline:
+            raise InstallError("the board has no pip; run: sudo apt install python3-pip")
+        _apt_install("python3-pip")
+    if is_pi and "picamera2" not in board and not offline:
+        try:
+            _apt_install("python3-picamera2")
+        except InstallError:  # systems other than Pi OS may not have it
+            log.warning("apt could not install python3-picamera2, so only USB and network cameras will work")
+        return importable(*modules)  # it brings NumPy and PyAV
+    return board
+
+
+def make_environment(folder: Path, wheel: Path, target: str, offline: bool) -> None:
+    wanted = requirements(target, _survey_board(target, offline))
+    venv.create(folder, system_site_packages=True, symlinks=True)  # it borrows the system's pip
+    pip = ["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
+    sources = ["--prefer-binary", f"--find-links={wheel.parent}", *(["--no-index"] if offline else [])]
+    cure = "connect the board to the internet, or put the missing wheels beside install.py and pass --offline"
+    run(folder / "bin" / "python", *pip, *sources, f"{wheel}[{target},service]", *wanted, cure=cure)

@@ -1,0 +1,147 @@
+"""Install, update, roll back and remove. A release is built beside the running one, and a rename switches to it."""
+
+import json
+import logging
+import os
+import pwd
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from .commands import InstallError, run
+from .environment import make_environment
+from .layout import CACHE, CONFIG, CURRENT, HOME, NAME, PREVIOUS, RELEASES, SECRETS, SETTINGS, STATE, UNIT
+from .systemd import comes_up, remove_service, run_selftest, unit_text
+
+ARCHIVE_VERSION = 1
+DESCRIPTION = "archive.json"
+DEFAULT_CONFIG = "default.toml"
+
+log = logging.getLogger(__name__)
+
+
+def install(archive: Path, settle: float, offline: bool) -> None:
+    """`archive` is the unpacked folder."""
+    if not (archive / DESCRIPTION).is_file():
+        raise InstallError(f"{archive} is no whole archive; run the install.py of one that `make deploy` wrote")
+    description = json.loads((archive / DESCRIPTION).read_text())
+    if description["format_version"] != ARCHIVE_VERSION:
+        raise InstallError(f"{archive} mixes two archives; unpack one into an empty folder")
+    target = description["target"]
+    _prepare_system()
+    release = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=RELEASES))
+    try:
+        log.info("installing into %s", release)
+        _copy_release(archive, release, archive / description["config"])
+        make_environment(release / "venv", archive / description["wheel"], target, offline)
+        (release / UNIT.name).write_text(unit_text("service", CURRENT, target))
+        log.info("running the self-test%s", ", after an engine build that takes minutes" * (target == "jetson"))
+        run_selftest(release, target)
+        _switch(release, settle)
+    finally:
+        for other in RELEASES.iterdir():
+            if other.resolve() not in (CURRENT.resolve(), PREVIOUS.resolve()):
+                shutil.rmtree(other)
+
+
+def roll_back(settle: float) -> None:
+    if not PREVIOUS.exists():
+        raise InstallError("there is no earlier release to go back to; deploy the bundle that you want")
+    _switch(PREVIOUS.resolve(), settle)
+
+
+def uninstall(purge: bool) -> None:
+    remove_service()
+    for folder in (HOME, CACHE, *((SETTINGS, STATE) if purge else ())):
+        if folder.exists():
+            shutil.rmtree(folder)
+    if purge and _has_user():
+        run("userdel", NAME)
+    log.info("removed %s%s", NAME, "" if purge else f"; {SETTINGS} and {STATE} are kept, and --purge removes them")
+
+
+def _has_user() -> bool:
+    return any(user.pw_name == NAME for user in pwd.getpwall())
+
+
+def _prepare_system() -> None:
+    if not _has_user():
+        run("useradd", "--system", "--user-group", "--home-dir", STATE, "--shell", "/usr/sbin/nologin", NAME)
+    for folder in (RELEASES, SETTINGS):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not SECRETS.exists():
+        SECRETS.touch(0o600)
+
+
+def _copy_release(archive: Path, release: Path, config: Path) -> None:
+    for folder in ("bundle", "installer"):
+        (release / folder).mkdir()
+        for path in filter(Path.is_file, (archive / folder).iterdir()):
+            shutil.copyfile(path, release / folder / path.name)
+    shutil.copyfile(archive / "install.py", release / "install.py")
+    release.chmod(0o755)
+    _replace(release / CONFIG.name, CONFIG if config.name == DEFAULT_CONFIG and CONFIG.exists() else config)
+
+
+def _replace(path: Path, source: Path, mode: int = 0o640) -> None:
+    """By default only root and the service can read the copy, as a configuration may hold passwords."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+        partial.write(source.read_bytes())
+        partial.flush()
+        os.fchown(partial.fileno(), 0, pwd.getpwnam(NAME).pw_gid)
+        os.fchmod(partial.fileno(), mode)
+        os.fsync(partial.fileno())
+    Path(partial.name).replace(path)
+
+
+def _point(link: Path, release: Path) -> None:
+    partial = link.with_suffix(".partial")
+    partial.unlink(missing_ok=True)
+    partial.symlink_to(release)
+    partial.replace(link)
+
+
+def _activate(release: Path) -> None:
+    _replace(UNIT, release / UNIT.name, 0o644)
+    _replace(CONFIG, release / CONFIG.name)
+    _point(CURRENT, release)
+
+
+def _save_config(running: Path | None, release: Path) -> None:
+    """The user may have edited the configuration on the board."""
+    if not CONFIG.exists():
+        return
+    if running:
+        _replace(running / CONFIG.name, CONFIG)
+    if CONFIG.read_bytes() != (release / CONFIG.name).read_bytes():
+        _replace(backup := CONFIG.with_suffix(".toml.old"), CONFIG)
+        log.info("replacing %s; the board's is kept as %s", CONFIG, backup.name)
+
+
+def _switch(release: Path, settle: float) -> None:
+    running = CURRENT.resolve() if CURRENT.exists() else None
+    _save_config(running, release)
+    run("sync", "--file-system", release)  # a power cut must not leave `current` pointing at half-written files
+    log.info("starting the service, and watching it for %g s", settle)
+    works = False
+    try:
+        _activate(release)
+        works = comes_up(settle)
+    finally:  # also after Ctrl-C or a lost ssh connection
+        outcome = "" if works else _undo(running)
+    if not works:
+        raise InstallError(f"the service did not come up, for the reason above; {outcome}")
+    if running:
+        _point(PREVIOUS, running)
+    run("systemctl", "enable", "--quiet", NAME)
+    log.info("%s is running, and starts at boot; follow it with: journalctl -fu %s", NAME, NAME)
+
+
+def _undo(running: Path | None) -> str:
+    if running is None:
+        remove_service()
+        CURRENT.unlink(missing_ok=True)
+        return "no service was left installed"
+    _activate(running)
+    return f"rolled back to {running.name}, which {'is running' if comes_up(0) else 'does not start either'}"
