@@ -1,0 +1,110 @@
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from edge.bundle import read_bundle, write_bundle
+from edge.deploy.__main__ import main
+from edge.selftest import SELFTEST_FILES
+from targets.errors import UserError
+from targets.installer import environment
+from targets.installer.commands import InstallError
+from targets.installer.environment import requirements
+from tests.toy import toy_bundle
+
+BOOKWORM = {"numpy": "1.24.2", "cv2": "4.6.0", "av": "10.0.0"}
+JETPACK_6 = {"numpy": "1.21.5", "cv2": "4.8.0", "tensorrt": "10.3.0"}
+
+
+@pytest.fixture
+def workstation(bundles, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(bundles("onnx"), tmp_path / "build" / "onnx")
+
+
+def test_the_archive_is_whole_private_and_free_of_the_users_pictures(workstation, tmp_path):
+    (workstation / "report.html").write_text("a photo")
+    write_bundle(read_bundle(workstation), [*SELFTEST_FILES, "report.html"])
+    main(["--target", "onnx"])
+    path = tmp_path / "dist" / "edge-yolo-onnx.tar.gz"
+    assert path.stat().st_mode & 0o077 == 0 and list(path.parent.iterdir()) == [path]
+    with tarfile.open(path) as archive:
+        assert not [name for name in archive.getnames() if "report" in name or "pycache" in name]
+    subprocess.run(["tar", "xf", path], check=True)
+    folder = tmp_path / "edge-yolo-onnx"
+    assert read_bundle(folder / "bundle").class_names == ("red", "green", "blue")
+    # -S hides every installed package, as on a fresh board.
+    subprocess.run([sys.executable, "-SE", folder / "install.py", "--help"], check=True)
+
+    # The wheel can deploy in its turn, with no checkout in sight.
+    zipfile.ZipFile(wheel := next(folder.glob("*.whl"))).extractall("site")
+    deploy = [sys.executable, "-m", "edge.deploy", "--model", workstation, "--out", tmp_path / "again.tgz"]
+    subprocess.run(deploy, cwd="site", check=True)
+    with tarfile.open("again.tgz") as archive:
+        assert any(name.endswith(".whl") and wheel.name.partition("+")[0] in name for name in archive.getnames())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "TARGET=rpi"),
+        ("--target rpi", "make convert TARGET=rpi"),
+        ("--target rpi --model build/onnx", "is for onnx, not rpi"),
+        ("--model bare", "no self-test"),
+        ("--target onnx --out build", "is a folder"),
+        ("--target onnx --config missing.toml", "cannot read"),
+        ("--target onnx --config empty.toml", "names no camera"),
+        ("--target onnx --host=-v", "not a host"),
+        ("--target onnx --host=pi@", "not a host"),
+    ],
+)
+def test_mistakes_are_named_and_write_nothing(workstation, arguments, message):
+    toy_bundle(Path("bare"))
+    Path("empty.toml").write_text("version = 1")
+    with pytest.raises(UserError, match=message):
+        main(arguments.split())
+    assert not list(Path().glob("dist/*"))
+
+
+def test_make_ignores_a_host_that_the_shell_exports(monkeypatch):
+    monkeypatch.setenv("HOST", "x86_64-conda-linux-gnu")
+    make = ["make", "-nC", Path(__file__).parents[2], "deploy", "TARGET=rpi"]
+    assert b"--host" not in subprocess.check_output(make)
+    assert b'--host "$HOST"' in subprocess.check_output([*make, "HOST=pi@board"])
+
+
+@pytest.mark.parametrize(
+    ("target", "board", "expected"),
+    [
+        ("rpi", BOOKWORM, ["numpy==1.24.2"]),
+        ("rpi", {"numpy": "1.24.2", "av": "10.0.0"}, ["numpy==1.24.2", "opencv-python-headless>=4.5,<4.12"]),
+        ("rpi", {"numpy": "2.2.4", "av": "14.2.0"}, ["numpy==2.2.4", "opencv-python-headless>=4.5"]),
+        ("intel", {}, ["numpy>=1.24", "opencv-python-headless>=4.5", "av>=10"]),
+        ("jetson", JETPACK_6, ["numpy>=1.24,<2", "av>=10", "cuda-python>=12,<12.7"]),
+    ],
+)
+def test_pip_is_held_to_the_boards_libraries(monkeypatch, target, board, expected):
+    monkeypatch.setattr(environment, "_cuda_version", lambda: (12, 6))
+    assert requirements(target, board) == expected
+
+
+@pytest.mark.parametrize("missing", ["tensorrt", "cv2"])
+def test_pip_never_stands_in_for_jetpack(missing):
+    with pytest.raises(InstallError, match="nvidia-jetpack"):
+        requirements("jetson", {name: version for name, version in JETPACK_6.items() if name != missing})
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_fresh_pi_gets_picamera2_from_apt(monkeypatch, tmp_path, offline):
+    (tmp_path / "model").write_text("Raspberry Pi 5 Model B Rev 1.0\0")
+    commands = []
+    monkeypatch.setattr(environment, "BOARD_MODEL", tmp_path / "model")
+    monkeypatch.setattr(environment, "importable", lambda *_: {"pip": "23.0"})
+    monkeypatch.setattr(environment, "run", lambda *command, **_: commands.append(" ".join(map(str, command))))
+    environment.make_environment(tmp_path / "venv", tmp_path / "edge.whl", "rpi", offline)
+    assert any(command.endswith("--no-upgrade python3-picamera2") for command in commands) != offline
+    assert ("--no-index" in commands[-1]) == offline
