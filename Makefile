@@ -15,6 +15,10 @@ $(READY): pyproject.toml
 	sh scripts/setup.sh .venv
 	touch $@
 
+.PHONY: demo
+demo: $(READY)
+	@$(BIN)/python -m converters.demo $(call option,--target,TARGET) $(call option,--out,OUT)
+
 .PHONY: train
 train: $(READY)
 	@$(BIN)/python -m edge.train $(call option,--data,DATA) $(call option,--weights,WEIGHTS) \

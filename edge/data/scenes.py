@@ -1,5 +1,6 @@
 """Generated scenes of coloured shapes on cluttered ground: a labelled dataset and a video that need no download."""
 
+import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +29,7 @@ class Thing:
     y: float
     radius: float
     angle: float
-    colour: tuple[int, ...]
+    colour: tuple[float, ...]  # blue, green, red
 
     def outline(self) -> Floats:
         corners = _CORNERS[CLASS_NAMES[self.class_id]]
@@ -55,8 +56,10 @@ def _things(size: Size, count: int, random: Generator) -> list[Thing]:
         radius = random.uniform(0.08, 0.17) * min(size)
         x, y = random.uniform(radius, np.subtract(size, radius)).tolist()
         if all(np.hypot(x - other.x, y - other.y) > radius + other.radius for other in things):
-            colour = random.permutation([random.integers(210, 256), *random.integers(60, 256, 2)]).tolist()
-            things.append(Thing(int(random.integers(len(CLASS_NAMES))), x, y, radius, random.uniform(0, 7), (*colour,)))
+            class_id = int(random.integers(len(CLASS_NAMES)))
+            hue = (class_id + random.uniform(-0.2, 0.2)) / len(CLASS_NAMES) % 1
+            colour = colorsys.hsv_to_rgb(hue, random.uniform(0.6, 1), random.uniform(190, 255))[::-1]
+            things.append(Thing(class_id, x, y, radius, random.uniform(0, 2 * np.pi), colour))
     return things
 
 

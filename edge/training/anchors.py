@@ -51,7 +51,7 @@ def fit_anchors(sizes: Floats, count: int, ratio: float, random: np.random.Gener
         mutant = anchors * np.exp(change, dtype=np.float32)
         if (mutant_fitness := _fitness(sizes, mutant, ratio)) > fitness:
             anchors, fitness = mutant, mutant_fitness
-    return anchors[anchors.prod(axis=1).argsort()]
+    return anchors[np.argsort(anchors.prod(axis=1))]
 
 
 def heads_for(heads: Sequence[Head], sizes: Floats, ratio: float, seed: int) -> tuple[Head, ...]:

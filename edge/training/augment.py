@@ -58,7 +58,8 @@ def _together(pixels: Pixels, scenes: Sequence[Scene]) -> Scene:
 
 
 def _areas(xyxy: Floats) -> Floats:
-    return (xyxy[..., 2] - xyxy[..., 0]).clip(min=0) * (xyxy[..., 3] - xyxy[..., 1]).clip(min=0)
+    areas: Floats = np.maximum(xyxy[:, 2:] - xyxy[:, :2], 0).prod(axis=1)
+    return areas
 
 
 def mosaic(scenes: Sequence[Scene]) -> Scene:

@@ -123,4 +123,4 @@ class Batches:
 
 
 def _any_of(samples: Sequence[Sample], random: np.random.Generator) -> Sample:
-    return samples[random.integers(len(samples))]
+    return samples[int(random.integers(len(samples)))]

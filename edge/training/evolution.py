@@ -15,11 +15,10 @@ from edge.model.architecture import Architecture
 from edge.model.checkpoint import Checkpoint, write_atomically
 from edge.training.compute import Compute
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.job import Job, first_checkpoint, origin_of
+from edge.training.job import Job, first_checkpoint, origin_of, schedule_of
 from edge.training.loop import Trainer, best_of
 from edge.training.material import Material, open_material
 from edge.training.optimiser import Diverged
-from edge.training.recipe import default_epochs, recipe_for
 from edge.training.runs import RUNS
 from targets.errors import UserError
 
@@ -69,9 +68,7 @@ def _study_name(job: Job, material: Material) -> str:
 
 def _search_space(job: Job, material: Material) -> tuple[dict[str, FloatDistribution], dict[str, float]]:
     """What may vary, which is what the user's file does not name, and the defaults for it."""
-    images = len(material.train.samples)
-    epochs = job.epochs or default_epochs(images, pretrained=job.weights is not None)
-    usual = job.hyper.model_dump() | vars(recipe_for(job.hyper, images, len(material.val.samples), epochs))
+    usual = job.hyper.model_dump() | vars(schedule_of(job, material)[1])
     fixed = set(job.hyper.model_dump(exclude_unset=True, exclude_none=True))
     if not any(sample.outlines for sample in material.train.samples):
         fixed.add("copy_paste")

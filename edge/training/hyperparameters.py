@@ -38,6 +38,7 @@ class Hyperparameters(BaseModel):
     box_gain: Gain = 0.05
     objectness_gain: Gain = 1.0
     class_gain: Gain = 0.5
+    least_classes: Count | None = None
     anchor_ratio: Annotated[float, Field(gt=1, le=4)] = 4.0  # decoding cannot reach beyond 4
     auto_anchor: bool = True
 

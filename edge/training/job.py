@@ -12,6 +12,7 @@ from edge.model.checkpoint import Checkpoint, load_checkpoint
 from edge.training.anchors import heads_for
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.material import Material
+from edge.training.recipe import Recipe, default_epochs, recipe_for
 from edge.training.start import inherit, new_network, with_activation, with_classes
 from targets.errors import UserError
 
@@ -33,6 +34,13 @@ class Job(BaseModel):
     freeze: int = 0
     seed: int = 0
     hyper: Hyperparameters = Hyperparameters()
+
+
+def schedule_of(job: Job, material: Material) -> tuple[int, Recipe]:
+    """How many epochs to train, and how."""
+    images, pretrained = len(material.train.samples), job.weights is not None
+    epochs = job.epochs or default_epochs(images, pretrained=pretrained)
+    return epochs, recipe_for(job.hyper, images, len(material.val.samples), epochs, pretrained=pretrained)
 
 
 def _shapes(architecture: Architecture) -> list[tuple[str, int]]:

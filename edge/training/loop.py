@@ -18,11 +18,10 @@ from edge.model.network import Network
 from edge.training.assignment import Targets
 from edge.training.batches import Batches, Request
 from edge.training.compute import Compute
-from edge.training.job import Job
+from edge.training.job import Job, schedule_of
 from edge.training.loss import PARTS, detection_loss
 from edge.training.material import Material
 from edge.training.optimiser import Optimiser
-from edge.training.recipe import default_epochs, recipe_for
 from edge.training.start import freeze
 from edge.training.validation import detect_all
 from targets.errors import UserError
@@ -53,24 +52,24 @@ class Trainer:
 
     def __init__(self, job: Job, network: Network, material: Material, compute: Compute) -> None:
         self.job, self.material, self.compute = job, material, compute
-        images = len(material.train.samples)
-        self.epochs = job.epochs or default_epochs(images, pretrained=job.weights is not None)
-        self.recipe = recipe_for(job.hyper, images, len(material.val.samples), self.epochs)
+        self.epochs, self.recipe = schedule_of(job, material)
+        self.hyper = job.hyper.model_copy(update=vars(self.recipe))  # with every value settled
         freeze(network, job.freeze)
         self.optimiser = Optimiser(network, self.recipe, compute, job.hyper.precision)
         self.batches = Batches(material.train, job.hyper, job.batch, network.architecture.size_multiple, job.seed)
-        self.accumulated = max(round(self.recipe.images_per_step / (job.batch * compute.processes)), 1)
-        self.steps_per_epoch = math.ceil(images / (job.batch * compute.processes * self.accumulated))
+        together = job.batch * compute.processes
+        self.accumulated = max(round(self.recipe.images_per_step / together), 1)
+        self.steps_per_epoch = math.ceil(len(material.train.samples) / (together * self.accumulated))
         self.history: list[Epoch] = []
         self._check()
         torch.backends.cudnn.benchmark = not job.hyper.multi_scale  # it searches anew for each shape
 
     def _check(self) -> None:
         coarsest = self.optimiser.network.architecture.size_multiple
-        longest = max(self.batches.canvas) * (0.5 if self.job.hyper.multi_scale else 1)
+        longest = max(self.batches.canvas) * (0.5 if self.hyper.multi_scale else 1)
         if self.job.batch == 1 and round(longest / coarsest) < 2:
             raise UserError("batch norm cannot learn from one image this small; raise --batch or --size")
-        if self.job.hyper.copy_paste and not any(sample.outlines for sample in self.material.train.samples):
+        if self.hyper.copy_paste and not any(sample.outlines for sample in self.material.train.samples):
             raise UserError("copy_paste needs outlines, and the dataset has only boxes; set copy_paste: 0")
 
     def run(self) -> Iterator[Epoch]:
@@ -89,17 +88,17 @@ class Trainer:
 
     def _stalled(self) -> bool:
         best = best_of(self.history)
-        if best is None or self.history[-1].map is None or len(self.history) - best.number < self.job.hyper.patience:
+        if best is None or self.history[-1].map is None or len(self.history) - best.number < self.hyper.patience:
             return False
         log.info("Stopping early, as no epoch since %d was better", best.number)
         return True
 
     def objective(self, _images: Tensor, grids: Sequence[Tensor], targets: Targets) -> Tensor:
-        return detection_loss(self.optimiser.network.architecture.heads, grids, targets, self.job.hyper)
+        return detection_loss(self.optimiser.network.architecture.heads, grids, targets, self.hyper)
 
     def _train_epoch(self, number: int) -> dict[str, float]:
         compute, steps = self.compute, range((number - 1) * self.steps_per_epoch, number * self.steps_per_epoch)
-        plain = self.epochs - number < round(self.epochs * self.job.hyper.plain_finish)
+        plain = self.epochs - number < round(self.epochs * self.hyper.plain_finish)
         turns = range(steps.start * self.accumulated, steps.stop * self.accumulated)
         requests = (Request(turn * compute.processes + compute.rank, plain) for turn in turns)
         # On a CPU, loading beside the network would only take cores from it.

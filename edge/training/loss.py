@@ -31,11 +31,12 @@ def complete_iou(first: Tensor, second: Tensor) -> Tensor:
     iou = shared / (_area(size) + _area(other_size) - shared + _TINY)
     aspect = (torch.atan2(*(size + _TINY)) - torch.atan2(*other_size)).square() * (4 / math.pi**2)
     trade_off = (aspect / (1 + _TINY - iou + aspect)).detach()
-    return iou - apart.square().sum(0) / (hull.square().sum(0) + _TINY) - trade_off * aspect
+    penalty: Tensor = apart.square().sum(0) / (hull.square().sum(0) + _TINY) + trade_off * aspect
+    return iou - penalty
 
 
 def _area(sides: Tensor) -> Tensor:
-    width, height = sides
+    width, height = sides.unbind()
     return width * height
 
 
@@ -52,7 +53,7 @@ def yolov5_loss(heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets
     gains = (
         hyper.box_gain,
         hyper.objectness_gain * area / _REFERENCE_AREA,
-        hyper.class_gain * classes / _REFERENCE_CLASSES,
+        hyper.class_gain * max(classes, hyper.least_classes or 1) / _REFERENCE_CLASSES,
     )
     return torch.stack(terms).sum(0) * terms[0].new_tensor(gains)
 

@@ -15,6 +15,8 @@ _LEAST_STEPS_PER_EPOCH = 100  # before gradients are accumulated
 _MOST_IMAGES_PER_STEP = 64
 _WARMUP_EPOCHS, _LONGEST_WARMUP = 3, 0.1
 _TRAINED_PER_VALIDATED, _RAREST_VALIDATION = 10, 5
+# The class loss is weighted by the count of classes. Under the weight of a few, a short run from scratch learns none.
+_LEAST_CLASSES = 32
 _OPTIMISERS = {"adamw": (0.003, 0.9, 0.05), "sgd": (0.01, 0.937, 0.0005)}  # rate, momentum, weight decay
 
 
@@ -31,6 +33,7 @@ class Recipe:
     images_per_step: int
     ema_decay: float
     validate_every: int
+    least_classes: int
 
     def rate_at(self, progress: float) -> float:
         """The learning rate when `progress`, a share of the run, is done: a linear warm-up, then half a cosine."""
@@ -45,7 +48,9 @@ def default_epochs(images: int, *, pretrained: bool) -> int:
     return min(max(round(20_000 / images), 30), 200) * (1 if pretrained else 3)
 
 
-def recipe_for(hyper: Hyperparameters, images: int, validation_images: int, epochs: int) -> Recipe:
+def recipe_for(
+    hyper: Hyperparameters, images: int, validation_images: int, epochs: int, *, pretrained: bool = True
+) -> Recipe:
     optimiser = hyper.optimiser or ("adamw" if images < LARGE_DATASET else "sgd")
     rate, momentum, decay = _OPTIMISERS[optimiser]
     by_size = Recipe(
@@ -57,6 +62,7 @@ def recipe_for(hyper: Hyperparameters, images: int, validation_images: int, epoc
         warmup=min(_WARMUP_EPOCHS / epochs, _LONGEST_WARMUP),
         images_per_step=min(max(images // _LEAST_STEPS_PER_EPOCH, 1), _MOST_IMAGES_PER_STEP),
         ema_decay=hyper.ema_decay,
+        least_classes=1 if pretrained or images >= LARGE_DATASET else _LEAST_CLASSES,
         validate_every=min(max(math.ceil(_TRAINED_PER_VALIDATED * validation_images / images), 1), _RAREST_VALIDATION),
     )
     chosen = hyper.model_dump(include={field.name for field in fields(Recipe)}, exclude_none=True)

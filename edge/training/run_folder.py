@@ -55,9 +55,8 @@ class RunFolder:
         self._fingerprint = trainer.material.fingerprint()
         self._saved_at, self._plotted_at = -np.inf, time.monotonic()
         path.mkdir(parents=True, exist_ok=True)
-        settled = trainer.job.hyper.model_copy(update=vars(trainer.recipe))
         with (path / HYPERPARAMETERS).open("w" if trainer.history else "x", encoding="utf-8") as file:
-            file.write(settled.to_yaml())
+            file.write(trainer.hyper.to_yaml())
         self._board = SummaryWriter(path / "tensorboard", purge_step=len(trainer.history) + 1)
 
     def close(self) -> None:

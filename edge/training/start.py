@@ -65,6 +65,8 @@ def inherit(network: Network, trained: Network) -> list[str]:
             conv.load_state_dict(trained.conv(name).state_dict())
             continue
         for tensor, old_tensor in zip(_by_anchor(network, name), _by_anchor(trained, name), strict=True):
+            if tensor.ndim > 2:
+                tensor.zero_()  # random weights on trained features would send large, wrong gradients into the body
             tensor[:, rows] = old_tensor[:, old_rows]
     return [names[index] for index in kept]
 

@@ -94,6 +94,12 @@ def test_one_box_by_hand():
     assert not grid.grad[:, :4].any()  # the IoU that it aims at is detached
 
 
+def test_few_classes_can_weigh_as_more():
+    inputs = [HEAD], [torch.zeros(1, 7, 4, 6)], targets((0, 1, 16, 8, 24, 16))
+    assert detection_loss(*inputs, Hyperparameters())[2] == pytest.approx(0.5 * 2 / 80 * LN2)
+    assert detection_loss(*inputs, Hyperparameters(least_classes=32))[2] == pytest.approx(0.5 * 32 / 80 * LN2)
+
+
 def test_a_lone_class_has_no_class_loss():
     box, _, classes = detection_loss([HEAD], [torch.ones(1, 6, 4, 6)], targets((0, 0, 16, 8, 24, 16)), UNIT_GAINS)
     assert box > 0 and classes == 0

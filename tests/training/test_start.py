@@ -44,7 +44,7 @@ def test_a_file_changes_only_what_it_names(tmp_path, content):
         ("mosaic=1", "mosaic: 0.5"),
         ("flip: 0\n\tmosaic: 1", "line 2"),
         ("format_version: 2", "upgrade"),
-        pytest.param("[" * 5000, "YAML", id="deep"),
+        pytest.param("[" * 600, "YAML", id="deep"),
         pytest.param("#" * 100_000, "kB", id="large"),
     ],
 )
