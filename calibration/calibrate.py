@@ -4,19 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
 from calibration.graph import Graph
 from calibration.plan import Plan, Scheme
 from calibration.ranges import choose_storage
 from calibration.refit import refit
 from calibration.survey import survey
+from edge.detector import letterbox_for
+from edge.images import ArrayPicture
+from edge.shapes import Size
 from targets.runtime import Pixels
 
 
-def calibrate(graph: Graph, canvases: Sequence[Pixels], scheme: Scheme) -> Plan:
-    """`canvases` are letterboxed images. The same inputs give the same plan."""
+def as_tensors(images: Sequence[Pixels], sizes: Sequence[Size]) -> list[Tensor]:
+    """BGR images, letterboxed as the runner does it, in the form that a graph takes."""
+    pictures = map(ArrayPicture, images)
+    canvases = (letterbox_for(picture.size, tuple(sizes)).apply(picture) for picture in pictures)
+    return [torch.from_numpy(canvas)[None].permute(0, 3, 1, 2) for canvas in canvases]
+
+
+def calibrate(graph: Graph, images: Sequence[Pixels], sizes: Sequence[Size], scheme: Scheme) -> Plan:
+    """The same inputs give the same plan."""
     random = torch.Generator().manual_seed(0)
-    pixels = [torch.from_numpy(canvas)[None].permute(0, 3, 1, 2) for canvas in canvases]
+    pixels = as_tensors(images, sizes)
     surveys = survey(graph, pixels, random)
     storage, losses = choose_storage(graph, surveys, scheme)
     weights, kernel_steps = refit(graph, pixels, surveys, storage, scheme, random)

@@ -8,8 +8,9 @@ from calibration.survey import LayerSurvey
 from edge.model.architecture import Activation
 from edge.model.network import ACTIVATIONS
 
-# Clipping errs the same way at neighbouring positions, and is worse on images that calibration has not seen.
+# Clipping errs the same way at neighbouring positions, so it adds up where rounding averages out.
 CLIPPING_PENALTY = 4.0
+HEADROOM = 1.25  # other images reach further than these, so each channel's spread is stretched by this much
 _TAIL_POINTS = 48
 _MIDDLE_POINTS = 96
 
@@ -28,7 +29,8 @@ class ErrorModel:
     def __init__(self, survey: LayerSurvey, activation: Activation) -> None:
         self.activate = ACTIVATIONS[activation]
         self.sensitivity = survey.sensitivity
-        self.sums, self.shares = _summarise(survey.samples)
+        sums, self.shares = _summarise(survey.samples)
+        self.sums = torch.lerp(self.shares @ sums, sums, HEADROOM)
         sums = self.sums.clone().requires_grad_()
         values = self.activate(sums)
         self.slope_squared = self.shares @ torch.autograd.grad(values.sum(), sums)[0].square()

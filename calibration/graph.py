@@ -75,6 +75,11 @@ class Graph:
             return apply_weightless(layer, inputs)
         return ACTIVATIONS[layer.activation](convolve(layer, inputs[0], *self.weights[layer.name]))
 
+    def apply_to_all(self, layer: Layer, tensors: Mapping[str, Sequence[Tensor]]) -> list[Tensor]:
+        """One layer on many images. Outputs are kept in half precision, to save memory."""
+        images = zip(*(tensors[source] for source in layer.sources), strict=True)
+        return [self.apply(layer, [part.float() for part in inputs]).half() for inputs in images]
+
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
         """Every layer's output."""
         tensors = {IMAGE: pixels}

@@ -1,6 +1,6 @@
 """Layer by layer: run the float and the quantised network side by side, and fit each convolution to close the gap."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from calibration.graph import Graph, Weights
 from calibration.plan import SIGMOID, Scheme, Storage, sigmoid_input_grid
-from calibration.rounding import Regression, round_kernel
+from calibration.rounding import Regression, kernel_rows, round_kernel
 from calibration.survey import LayerSurvey, draw_positions
 from calibration.ties import MOVING
 from edge.model.architecture import IMAGE, Layer
@@ -25,6 +25,24 @@ def _patches(layer: Layer, values: Tensor, positions: Tensor) -> Tensor:
     windows = padded[0].permute(1, 2, 0).unfold(0, layer.kernel[0], layer.stride[0])
     windows = windows.unfold(1, layer.kernel[1], layer.stride[1]).permute(0, 1, 3, 4, 2)
     return windows[positions // windows.shape[1], positions % windows.shape[1]].flatten(1).float()
+
+
+def fit_convolution(
+    layer: Layer,
+    trained: Weights,
+    start: Weights,
+    exact: Sequence[Tensor],
+    inputs: Iterable[Tensor],
+    attention: Sequence[Tensor],
+    random: torch.Generator,
+) -> Regression:
+    """Set up the fit, beginning at `start`, from each image's `inputs` to what `trained` makes of its `exact` ones."""
+    regression, kernel = Regression(start), kernel_rows(trained.kernel).T
+    for exact_input, given, focus in zip(exact, inputs, attention, strict=True):
+        positions, counts = draw_positions(focus, POSITIONS // len(exact), random).unique(return_counts=True)
+        targets = torch.addmm(trained.bias, _patches(layer, exact_input, positions), kernel)
+        regression.add(_patches(layer, given, positions), targets, counts)
+    return regression
 
 
 def _planes(vector: Tensor) -> Tensor:
@@ -58,20 +76,16 @@ class _Refit:
         return ones if storage.gain is None else storage.gain, 0 * ones if storage.shift is None else storage.shift
 
     def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], attention: Sequence[Tensor]) -> None:
-        kernel, bias = self.graph.weights[layer.name]
-        trained = kernel.permute(0, 2, 3, 1)
-        gain, shift = self._gain_and_shift(layer.sources[0])
-        regression = Regression((trained / gain).flatten(1), bias - (trained / gain * shift).sum((1, 2, 3)))
-        for float_input, stored_input, focus in zip(exact, stored, attention, strict=True):
-            positions, counts = draw_positions(focus, POSITIONS // len(exact), self.random).unique(return_counts=True)
-            targets = torch.addmm(bias, _patches(layer, float_input, positions), trained.flatten(1).T)
-            regression.add(_patches(layer, self._load(layer.sources[0], stored_input), positions), targets, counts)
+        source, trained = layer.sources[0], self.graph.weights[layer.name]
+        gain, shift = map(_planes, self._gain_and_shift(source))
+        start = Weights(trained.kernel / gain, trained.bias - (trained.kernel / gain * shift).sum((1, 2, 3)))
+        inputs = (self._load(source, kept) for kept in stored)
+        regression = fit_convolution(layer, trained, start, exact, inputs, attention, self.random)
         fitted, covariance = regression.solve()
-        if layer.name in self.storage and self.storage[layer.sources[0]].grid:
+        if layer.name in self.storage and self.storage[source].grid:
             integers, self.steps[layer.name] = round_kernel(fitted, covariance, len(gain), self.scheme.saturates)
             fitted = integers * self.steps[layer.name][:, None]
-        kernel = fitted.reshape(trained.shape).permute(0, 3, 1, 2)
-        self.weights[layer.name] = Weights(kernel, regression.bias_for(fitted))
+        self.weights[layer.name] = regression.weights(fitted)
 
     def _load(self, name: str, kept: Tensor) -> Tensor:
         grid = self.storage[name].grid
@@ -119,8 +133,7 @@ def refit(
             attention = surveys[layer.name if layer.name in surveys else source].attention
             state.fit(layer, exact[source], stored[source], attention)
         if graph.readers(layer.name):
-            float_inputs = zip(*(exact[source] for source in layer.sources), strict=True)
-            exact[layer.name] = [graph.apply(layer, [part.float() for part in parts]).half() for parts in float_inputs]
+            exact[layer.name] = graph.apply_to_all(layer, exact)
             stored_inputs = zip(*(stored[source] for source in layer.sources), strict=True)
             stored[layer.name] = [state.run(layer, parts) for parts in stored_inputs]
         for name in finished[layer.name]:

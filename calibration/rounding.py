@@ -3,19 +3,25 @@
 import torch
 from torch import Tensor
 
-RIDGE = 0.01  # of the inputs' mean variance: how firmly the refit keeps to the trained weights
+from calibration.graph import Weights
+
+RIDGE = 0.1  # of the inputs' mean variance: how firmly the refit keeps to the trained weights
 LARGEST_WEIGHT = 127
 LARGEST_PAIR = 128  # 255 * 128 still fits 16 bits
 _BLOCK = 64
 
 
+def kernel_rows(kernel: Tensor) -> Tensor:
+    """One row for each output channel, with input channels running fastest."""
+    return kernel.permute(0, 2, 3, 1).flatten(1)
+
+
 class Regression:
     """Collects input patches and the float network's outputs for them."""
 
-    def __init__(self, kernel: Tensor, bias: Tensor) -> None:
-        """`kernel` is (outputs, inputs), and with `bias` is what the fit starts from."""
-        self.kernel, self.bias = kernel, bias
-        outputs, inputs = kernel.shape
+    def __init__(self, start: Weights) -> None:
+        self.kernel, self.bias, self._shape = kernel_rows(start.kernel), start.bias, start.kernel.shape
+        outputs, inputs = self.kernel.shape
         self._pending: list[Tensor] = []
         self._centre: Tensor | None = None
         self._moments = torch.zeros(inputs + 1, inputs + 1 + outputs, dtype=torch.float64)
@@ -35,7 +41,7 @@ class Regression:
             self._moments += rows[:, : len(self._moments)].T @ rows
 
     def solve(self) -> tuple[Tensor, Tensor]:
-        """The refitted kernel, and the damped covariance of the inputs."""
+        """The refitted kernel's rows, and the damped covariance of the inputs."""
         self._flush()
         inputs = len(self._moments) - 1
         moments = self._moments / self._moments[inputs, inputs]
@@ -46,12 +52,13 @@ class Regression:
         change = torch.cholesky_solve(centred[:, inputs + 1 :], torch.linalg.cholesky(covariance))
         return self.kernel + change.T.float(), covariance
 
-    def bias_for(self, kernel: Tensor) -> Tensor:
-        """The bias that leaves `kernel` with no error on average."""
+    def weights(self, rows: Tensor) -> Weights:
+        """The kernel of these rows, and the bias that leaves it with no error on average."""
         assert self._centre is not None
         inputs = len(self._moments) - 1
         means = (self._moments[inputs] / self._moments[inputs, inputs]).float()
-        return self.bias + means[inputs + 1 :] - (kernel - self.kernel) @ (means[:inputs] + self._centre)
+        bias = self.bias + means[inputs + 1 :] - (rows - self.kernel) @ (means[:inputs] + self._centre)
+        return Weights(rows.unflatten(1, (*self._shape[2:], -1)).permute(0, 3, 1, 2), bias)
 
 
 def round_kernel(kernel: Tensor, covariance: Tensor, channels: int, saturates: bool) -> tuple[Tensor, Tensor]:

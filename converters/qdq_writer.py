@@ -1,4 +1,4 @@
-"""Writing a plan as ONNX with QuantizeLinear and DequantizeLinear, which OpenVINO and TensorRT fuse into INT8 layers."""
+"""Writing a plan as ONNX with quantise and dequantise nodes, which OpenVINO and TensorRT fuse into INT8 layers."""
 
 from collections.abc import Sequence
 

@@ -15,8 +15,6 @@ from converters.model_file import ModelFile
 from converters.onnx_writer import OnnxWriter, features_name, gate_output_name
 from edge.bundle import Bundle
 from edge.decoding import Head
-from edge.detector import letterbox_for
-from edge.images import ArrayPicture
 from edge.model.architecture import IMAGE
 from edge.model.network import Network
 from edge.shapes import Size
@@ -76,7 +74,5 @@ def write_model(
     if target == "onnx":
         return _write_float(network, sizes, folder)
     writer = importlib.import_module(f"converters.{target}")
-    pictures = map(ArrayPicture, images[:CALIBRATION_IMAGES])
-    canvases = [letterbox_for(picture.size, tuple(sizes)).apply(picture) for picture in pictures]
-    plan = calibrate(Graph.of(network), canvases, writer.SCHEME)
+    plan = calibrate(Graph.of(network), images[:CALIBRATION_IMAGES], sizes, writer.SCHEME)
     return describe(network, sizes, plan, target, writer.write(plan, folder), folder)

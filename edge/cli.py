@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn
 
 from targets.errors import UserError
@@ -15,6 +16,10 @@ _PACKAGES = ("calibration", "converters", "edge", "targets", "__main__")
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}; see {self.prog} --help")
+
+
+def user_path(text: str) -> Path:
+    return Path(text).expanduser()  # not every shell expands the ~ in WEIGHTS=~/best.pt
 
 
 def run_command(main: Callable[[], int | None], extra: str = "media") -> NoReturn:

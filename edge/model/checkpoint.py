@@ -23,6 +23,7 @@ class Checkpoint:
     size: str | None = None  # what it was trained at, as `--size` takes it
     dataset: str | None = None  # the absolute path of what it was trained on
     licence: str | None = None  # inherited from the weights that it started as
+    scene: str | None = None  # the absolute path of the recording that it was tuned to
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -42,6 +43,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         "size": checkpoint.size,
         "dataset": checkpoint.dataset,
         "licence": checkpoint.licence,
+        "scene": checkpoint.scene,
     }
     tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.network.state_dict().items()}
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
@@ -74,6 +76,6 @@ def _read_safetensors(path: Path) -> Checkpoint:
             )
         network = Network(Architecture.from_json(header["architecture"]))
         network.load_state_dict(safetensors.torch.load_file(path))
-        return Checkpoint(network, header["size"], header["dataset"], header["licence"])
+        return Checkpoint(network, header["size"], header["dataset"], header["licence"], header.get("scene"))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} is truncated or is not a checkpoint ({first_line(error)}); copy it again") from error
