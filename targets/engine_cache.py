@@ -1,4 +1,4 @@
-"""TensorRT's engines and kernel timings on disk. Each file starts with its own hash, so damage reads as absence."""
+"""Compiled models and kernel timings on disk. Each file starts with its own hash, so damage reads as absence."""
 
 import fcntl
 import hashlib
@@ -17,8 +17,8 @@ _unsaved: dict[str, bytes] = {}  # lets workers share one build when the disk is
 
 
 class EngineCache:
-    def __init__(self) -> None:
-        self.folder = cache_folder() / "tensorrt"
+    def __init__(self, runtime: str) -> None:
+        self.folder = cache_folder() / runtime
 
     def read(self, name: str) -> bytes | None:
         if name in _unsaved:

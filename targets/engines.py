@@ -42,7 +42,7 @@ def tensorrt() -> TensorRt:
 
 
 def load_engine(options: SessionOptions) -> Any:
-    trt, store = tensorrt(), EngineCache()
+    trt, store = tensorrt(), EngineCache("tensorrt")
     model = options.model.read_bytes()
     name = f"{_key(hashlib.sha256(model).hexdigest(), options.shape)}.engine"
 

@@ -1,21 +1,59 @@
 """OpenVINO on the CPU."""
 
-import openvino
+import hashlib
+import os
+import sys
+from typing import Any
 
+from targets.engine_cache import EngineCache
 from targets.runtime import Outputs, Pixels, Session, SessionOptions
 
+# OpenVINO imports its model converter if it can. That is most of its import time, and brings in its telemetry.
+_CONVERTER = "openvino.tools.ovc"
+sys.modules.setdefault(_CONVERTER, None)  # type: ignore[arg-type]
+try:
+    import openvino
+finally:
+    if sys.modules[_CONVERTER] is None:
+        del sys.modules[_CONVERTER]
 
-def open_session(options: SessionOptions) -> Session:
-    core = openvino.Core()
-    model = core.read_model(options.model)
-    model.reshape(list(options.shape))
-    settings = {
+_core = openvino.Core()
+
+
+def cpu_settings(threads: int) -> dict[str, object]:
+    return {
         "INFERENCE_PRECISION_HINT": "f32",  # the default is bf16 on some CPUs, which would change results
-        "INFERENCE_NUM_THREADS": options.threads,
+        "INFERENCE_NUM_THREADS": threads,
         "NUM_STREAMS": 1,
         "ENABLE_CPU_PINNING": False,  # several sessions would all be pinned to the first core
     }
-    compiled = core.compile_model(model, "CPU", settings)
+
+
+def _cache_name(options: SessionOptions) -> str:
+    processor = [_core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    conditions = options.shape, openvino.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")
+    digest = hashlib.sha256(repr(conditions).encode())
+    for path in (options.model, options.model.with_suffix(".bin")):
+        digest.update(path.read_bytes())
+    return f"{digest.hexdigest()}.blob"
+
+
+def _compiled(options: SessionOptions) -> Any:
+    """Loading a compiled model takes a fifth of the time of compiling it, and less memory."""
+    cache, name, settings = EngineCache("openvino"), _cache_name(options), cpu_settings(options.threads)
+    if (blob := cache.read(name)) is None:
+        with cache.building():
+            if (blob := cache.read(name)) is None:
+                model = _core.read_model(options.model)
+                model.reshape(list(options.shape))
+                compiled = _core.compile_model(model, "CPU", settings)
+                cache.write(name, compiled.export_model().getvalue())
+                return compiled
+    return _core.import_model(blob, "CPU", settings)
+
+
+def open_session(options: SessionOptions) -> Session:
+    compiled = _compiled(options)
     request = compiled.create_infer_request()
     source = request.get_input_tensor().data
     outputs = {name: request.get_tensor(port).data for port in compiled.outputs for name in port.get_names()}

@@ -127,7 +127,7 @@ def test_processes_share_one_build(boot, bundle):
 
 def test_the_cache_drops_the_least_recently_used(boot, monkeypatch):
     monkeypatch.setattr(engine_cache, "KEPT_FILES", 2)
-    store = engine_cache.EngineCache()
+    store = engine_cache.EngineCache("tensorrt")
     with store.building():
         for name in ("used", "unused", "new"):
             store.write(name, b"plan")
