@@ -1,13 +1,7 @@
 """Convert a checkpoint to a bundle for one target, check it against float, and write a report."""
 
-from pathlib import Path
-
-from edge.cli import Parser, run_command
+from edge.cli import Parser, run_command, user_path
 from targets import TARGETS
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()  # not every shell expands the ~ in WEIGHTS=~/best.pt
 
 
 def main() -> None:
@@ -15,20 +9,20 @@ def main() -> None:
     parser.add_argument("--target", choices=TARGETS, required=True, help="onnx is float, and the others INT8")
     parser.add_argument(
         "--weights",
-        type=_path,
+        type=user_path,
         help="a checkpoint, a YOLOv5 .pt, or an official model such as yolov5s "
         "(default: the newest training run in runs/, or else the official yolov5n)",
     )
     parser.add_argument(
         "--calib",
-        type=_path,
+        type=user_path,
         help="a folder of images, a video or a dataset to calibrate on (default: the checkpoint's dataset)",
     )
-    parser.add_argument("--val", type=_path, help="a dataset to measure mAP on (default: the checkpoint's dataset)")
+    parser.add_argument("--val", type=user_path, help="a dataset to measure mAP on (default: the checkpoint's dataset)")
     parser.add_argument(
         "--size", help="640 serves every aspect, and 640x384 fixes one shape (default: the checkpoint's, or else 640)"
     )
-    parser.add_argument("--out", type=_path, help="the bundle's folder (default: build/TARGET)")
+    parser.add_argument("--out", type=user_path, help="the bundle's folder (default: build/TARGET)")
     args = parser.parse_args()
 
     from converters.convert import convert  # loads torch, which --help need not wait for

@@ -25,7 +25,7 @@ from targets.errors import UserError
 def _origin(inputs: Inputs) -> dict[str, Any]:
     calibration = {"source": str(inputs.calibrated_on), "images": len(inputs.images.calibration), "seed": SEED}
     return {
-        "weights": str(Path(*inputs.weights.parts[-2:]) if inputs.checkpoint.dataset else inputs.weights.name),
+        "weights": str(Path(*inputs.weights.parts[-2:]) if inputs.weights.stem == "best" else inputs.weights.name),
         "sha256": hashlib.sha256(inputs.weights.read_bytes()).hexdigest(),
         "licence": inputs.checkpoint.licence,
         "dataset": inputs.checkpoint.dataset,
@@ -63,7 +63,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
         timed_threads=models[0].threads,
         models=measured,
         fidelity=fidelity,
-        scored_on=exam and {"dataset": str(exam.path), "images": len(exam.images), "unscored_classes": exam.unknown},
+        scored_on=exam.as_json() if exam else None,
         int8_share=written.int8_share,
         float_layers=written.float_layers,
         undelegated_operators=written.undelegated_operators,

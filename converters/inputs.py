@@ -32,7 +32,7 @@ class Inputs:
     exam: Exam | None
 
 
-def _find_weights(weights: Path | None) -> tuple[Path, bool]:
+def find_weights(weights: Path | None) -> tuple[Path, bool]:
     """The file, and whether it is an official one."""
     if weights is None:
         if trained := list(RUNS.glob(f"*/{BEST}")):
@@ -45,15 +45,16 @@ def _find_weights(weights: Path | None) -> tuple[Path, bool]:
     return (weights / BEST if weights.is_dir() else weights), False
 
 
-def _default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
+def default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
     if official:
         return coco128()
     cure = "give --calib (CALIB=) a folder of images, a video or a dataset like what the camera will see"
-    if checkpoint.dataset is None:
+    remembered = checkpoint.scene or checkpoint.dataset
+    if remembered is None:
         raise UserError(f"INT8 needs calibration images, and {weights} remembers no dataset; {cure}")
-    if not Path(checkpoint.dataset).exists():
-        raise UserError(f"{weights} was trained on {checkpoint.dataset}, which is not there now; {cure}")
-    return Path(checkpoint.dataset)
+    if not Path(remembered).exists():
+        raise UserError(f"{weights} was trained on {remembered}, which is not there now; {cure}")
+    return Path(remembered)
 
 
 def _keep_apart(calib: Path | None, val: Path | None, checkpoint: Checkpoint) -> tuple[Source | None, Exam | None]:
@@ -83,12 +84,12 @@ def _choose_images(source: Source | None, exam: Exam | None, sizes: tuple[Size, 
 
 
 def gather(target: str, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
-    weights, official = _find_weights(weights)
+    weights, official = find_weights(weights)
     checkpoint = load_checkpoint(weights)
     log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
     sizes = tuple(input_sizes(size or checkpoint.size or DEFAULT_SIZE, checkpoint.network.architecture.size_multiple))
     if calib is None and target != "onnx":
-        calib = _default_calibration(weights, checkpoint, official)
+        calib = default_calibration(weights, checkpoint, official)
     if val is None and checkpoint.dataset and Path(checkpoint.dataset).exists():
         val = Path(checkpoint.dataset)
     source, exam = _keep_apart(calib, val, checkpoint)

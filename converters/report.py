@@ -95,7 +95,7 @@ class Report:
                 f"Recall of float's {fidelity.float_boxes} boxes at score {DEPLOYED.conf}: {fidelity.recall:.1%}",
             ]
         if "int8" in self.models:
-            lines.append(f"In INT8: {self.int8_share:.1%} of the multiply-adds")
+            lines.append(f"In INT8: {self.int8_share:.1%} of the model file's multiply-adds")
             lines.append(f"Float layers: {', '.join(self.float_layers) or 'none'}")
         if self.target == "rpi":
             lines.append(f"Outside XNNPACK: {', '.join(self.undelegated_operators) or 'none'}")

@@ -9,11 +9,12 @@ import zipfile
 import zlib
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import URLError
 
 from tqdm import tqdm
 
 from targets.cache import cache_folder
-from targets.errors import UserError, first_line
+from targets.errors import UserError
 
 OFFICIAL_MODELS = tuple(f"yolov5{scale}" for scale in "nsmlx")
 WEIGHTS_RELEASE = "https://github.com/ultralytics/yolov5/releases/download/v7.0"
@@ -52,7 +53,8 @@ def fetch(release: str, name: str) -> Path:
         try:
             _download(url, Path(aside, name))
         except (OSError, HTTPException, ValueError, zipfile.BadZipFile, zlib.error) as error:
-            cause = "it arrived incomplete" if isinstance(error, zipfile.BadZipFile) else first_line(error)
+            reason = error.reason if isinstance(error, URLError) else error
+            cause = "it arrived incomplete" if isinstance(error, zipfile.BadZipFile) else reason
             raise UserError(f"cannot download {name} ({cause}); fetch {url} and put it at {path}") from error
         return Path(aside, name).replace(path)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge.bundle import read_bundle
-from edge.cli import Parser, run_command
+from edge.cli import Parser, run_command, user_path
 from edge.decoding import Selection
 from edge.detector import Detector
 from edge.shapes import input_sizes
@@ -61,8 +61,7 @@ def evaluate(
     log_problems(dataset)
     samples = scoring_samples(dataset, split, fitted=may_have_trained_on(dataset, trained_on))
     exam = Exam(dataset, samples, workers.class_names)
-    scores = scores_as_json(exam.score(workers), workers.class_names)
-    return {**scores, "images": len(samples), "unscored_classes": exam.unknown}
+    return scores_as_json(exam.score(workers), workers.class_names) | exam.as_json()
 
 
 def _table(result: Mapping[str, Any]) -> str:
@@ -79,8 +78,8 @@ def _table(result: Mapping[str, Any]) -> str:
 
 def main() -> None:
     parser = Parser(prog="python -m edge.evaluate", description=__doc__)
-    parser.add_argument("--model", type=Path, required=True, help="a bundle's folder, or a checkpoint")
-    parser.add_argument("--data", type=Path, required=True, help="a dataset in YOLO, Pascal VOC or COCO form")
+    parser.add_argument("--model", type=user_path, required=True, help="a bundle's folder, or a checkpoint")
+    parser.add_argument("--data", type=user_path, required=True, help="a dataset in YOLO, Pascal VOC or COCO form")
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
     parser.add_argument("--size", help="a checkpoint's input, as 640 or 640x384 (default: what it was trained at)")
     parser.add_argument("--runtime", choices=("onnx",), help="run a jetson bundle on the CPU")

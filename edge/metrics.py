@@ -1,6 +1,7 @@
 """COCO metrics over Detections, and agreement between two models."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from faster_coco_eval import COCO, COCOeval_faster
 from numpy.typing import NDArray
 
 from edge.boxes import Detections, Floats, Indices, box_iou
-from edge.data.dataset import Box, Ignored, Sample
+from edge.data.dataset import Ignored, Sample
 from edge.decoding import Selection
 from edge.nms import suppress
 
@@ -19,6 +20,9 @@ REFERENCE_CONF = 0.25
 CONVERTED_CONF = 0.05
 MATCH_IOU = 0.5
 RECALLS = np.linspace(0, 1, 101)  # where precision is sampled
+
+Rows = NDArray[np.float64]
+Record = dict[str, Any]
 
 
 class Truth(NamedTuple):
@@ -47,52 +51,53 @@ class Scores:
     classes: Sequence[ClassScores]  # those that have a labelled box
 
 
-def _record(image: int, class_id: int, xyxy: Box, **fields: float) -> dict[str, Any]:
-    left, top, right, bottom = xyxy
+def _by_class(images: Sequence[Truth] | Sequence[Detections], values: Sequence[NDArray[Any]]) -> dict[int, Rows]:
+    """For each class, rows of image number, box, and that box's entry in `values`."""
+    numbers = np.repeat(np.arange(len(images)), [len(image.xyxy) for image in images])
+    rows = np.column_stack([numbers, np.concatenate([image.xyxy for image in images]), np.concatenate(values)])
+    class_ids = np.concatenate([image.class_ids for image in images])
+    return {class_id: rows[class_ids == class_id] for class_id in np.unique(class_ids).tolist()}
+
+
+def _record(image: float, left: float, top: float, right: float, bottom: float, score: float) -> Record:
     box = [left, top, right - left, bottom - top]
-    return {"image_id": image, "category_id": class_id, "bbox": box, "area": box[2] * box[3], "iscrowd": 0, **fields}
+    return {
+        "image_id": int(image),
+        "category_id": 0,
+        "bbox": box,
+        "area": box[2] * box[3],
+        "iscrowd": 0,
+        "score": score,
+    }
 
 
-def _truth_records(truths: Sequence[Truth]) -> Iterator[dict[str, Any]]:
-    for image, truth in enumerate(truths):
-        for class_id, xyxy in zip(truth.class_ids.tolist(), truth.xyxy.tolist(), strict=True):
-            yield _record(image, class_id, xyxy)
-        # COCO ignores a box whose area is out of range, which is what VOC asks for a difficult one.
-        yield from (_record(image, box.class_id, box.xyxy, iscrowd=int(box.crowd), area=-1) for box in truth.ignored)
-
-
-def _found_records(images: Sequence[Detections], class_ids: Sequence[int]) -> Iterator[dict[str, Any]]:
-    for image, everything in enumerate(images):
-        found = everything[np.isin(everything.class_ids, class_ids)]
-        for class_id, xyxy, score in zip(
-            found.class_ids.tolist(), found.xyxy.tolist(), found.scores.tolist(), strict=True
-        ):
-            yield _record(image, class_id, xyxy, score=score)
-
-
-def _coco(images: int, class_ids: Sequence[int], records: Iterable[dict[str, Any]]) -> COCO:
-    annotations = list(records)
-    for number, annotation in enumerate(annotations, 1):
-        annotation["id"] = number
-    categories = [{"id": class_id} for class_id in class_ids]
-    return COCO({"images": [{"id": n} for n in range(images)], "categories": categories, "annotations": annotations})
-
-
-def _class_scores(truths: Sequence[Truth], found: Sequence[Detections]) -> list[ClassScores]:
-    counts = np.bincount(np.concatenate([np.zeros(0, np.int64), *(truth.class_ids for truth in truths)]))
-    class_ids = np.flatnonzero(counts).tolist()
-    if not class_ids:
-        return []
-    labels = _coco(len(truths), class_ids, _truth_records(truths))
-    scorer = COCOeval_faster(labels, _coco(len(truths), class_ids, _found_records(found, class_ids)), "bbox")
+def _precisions(labels: Sequence[Record], detections: Sequence[Record]) -> NDArray[np.float64]:
+    """One class's precision, by IoU threshold and recall."""
+    images = [{"id": image} for image in {record["image_id"] for record in (*labels, *detections)}]
+    for number, record in enumerate((*labels, *detections), 1):
+        record["id"] = number
+    sides = [COCO({"images": images, "categories": [{"id": 0}], "annotations": side}) for side in (labels, detections)]
+    scorer = COCOeval_faster(*sides, "bbox")
     scorer.params.areaRng, scorer.params.areaRngLbl, scorer.params.maxDets = [[0, 1e10]], ["all"], [100]
     scorer.evaluate()
     scorer.accumulate()
-    curves = np.moveaxis(scorer.eval["precision"][..., 0, 0], 2, 0)  # class, IoU, recall
-    return [
-        ClassScores(class_id, int(counts[class_id]), float(curve.mean()), float(curve[0].mean()), curve[0])
-        for class_id, curve in zip(class_ids, curves, strict=True)
-    ]
+    return np.array(scorer.eval["precision"][..., 0, 0, 0])
+
+
+def _class_scores(truths: Sequence[Truth], found: Sequence[Detections]) -> Iterator[ClassScores]:
+    """The library takes a dict for each box, so it is given one class at a time to keep memory small."""
+    ignored = defaultdict(list)
+    for image, truth in enumerate(truths):
+        for box in truth.ignored:
+            # COCO ignores a box whose area is out of range, which is what VOC asks for a difficult one.
+            ignored[box.class_id].append(_record(image, *box.xyxy, 1) | {"iscrowd": int(box.crowd), "area": -1})
+    detected = _by_class(found, [image.scores for image in found])
+    for class_id, rows in _by_class(truths, [np.ones(len(truth.xyxy)) for truth in truths]).items():
+        labels, detections = (
+            [_record(*row) for row in side.tolist()] for side in (rows, detected.get(class_id, rows[:0]))
+        )
+        curves = _precisions(labels + ignored[class_id], detections)
+        yield ClassScores(class_id, len(rows), float(curves.mean()), float(curves[0].mean()), curves[0])
 
 
 def as_deployed(found: Detections) -> Detections:
@@ -124,8 +129,9 @@ def score(labelled: Sequence[Sample | Detections], found: Sequence[Detections]) 
     """Score each image's detections, made with SCORING, against its labels. Both must number classes alike."""
     truths = [Truth(item.xyxy, item.class_ids, item.ignored if isinstance(item, Sample) else ()) for item in labelled]
     counts = [_hits_and_false_alarms(truth, as_deployed(own)) for truth, own in zip(truths, found, strict=True)]
-    if not (classes := _class_scores(truths, found)):
+    if not any(len(truth.xyxy) for truth in truths):
         return Scores(0.0, 0.0, 0.0, 0.0, ())
+    classes = list(_class_scores(truths, found))
     hits, false_alarms = map(sum, zip(*counts, strict=True))
     return Scores(
         map=sum(item.ap for item in classes) / len(classes),

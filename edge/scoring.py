@@ -118,6 +118,9 @@ class Exam:
         ]
         self.images = [sample.image for sample in samples]
 
+    def as_json(self) -> dict[str, Any]:
+        return {"dataset": str(self.path), "images": len(self.images), "unscored_classes": self.unknown}
+
     def score(self, workers: Workers, title: str = "Scoring") -> Scores:
         return score(self.samples, workers.detect(self.images, self._selection, title))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edge.data.checking import Collector, Label, bounds
 from edge.data.dataset import Dataset
-from edge.data.files import ImageFinder, read_bytes, split_named_in, with_suffix
+from edge.data.files import ImageFinder, read_bytes, split_named_in, with_progress, with_suffix
 from targets.errors import UserError, first_line
 
 MAX_JSON_BYTES = 2 << 30
@@ -44,6 +44,7 @@ def _categories(document: Record) -> dict[str, str]:
     return {
         str(category["id"]): str(category["name"]).strip()
         for category in sorted(document["categories"], key=lambda category: str(category["id"]).zfill(20))
+        if category["name"] not in (None, "")
         # Roboflow lists the project itself first, as the parent of the real classes.
         if str(category["id"]) in used or category.get("supercategory") != "none" or category["name"] not in parents
     }
@@ -83,7 +84,7 @@ def _add(path: Path, document: Record, class_ids: Mapping[str, int], finder: Ima
     split = split_named_in(path, finder.root) or "train"
     if len({str(record["id"]) for record in document["images"]}) < len(document["images"]):
         raise UserError(f"{path} gives one id to several images, so its boxes are ambiguous; export it again")
-    for record in document["images"]:
+    for record in with_progress(document["images"]):
         own, name = labels.pop(str(record["id"]), []), str(record.get("file_name") or record["coco_url"])
         if image := finder.find(name, path):
             declared = float(record.get("width") or 0), float(record.get("height") or 0)

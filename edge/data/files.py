@@ -5,6 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from tqdm import tqdm
 
 from edge.images import is_image
 from targets.errors import UserError
@@ -13,6 +16,8 @@ MAX_FILES = 5_000_000
 MAX_TEXT_BYTES = 256 << 20
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt", "labelmap.txt")
 _SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing|val)?|val(?:id|idation)?|test(?:ing)?)(?:set)?(?![a-z])")
+
+T = TypeVar("T")
 
 
 def walk(folder: Path) -> list[Path]:
@@ -30,6 +35,15 @@ def walk(folder: Path) -> list[Path]:
         if len(found) > MAX_FILES:
             raise UserError(f"{folder} holds over {MAX_FILES:,} files; give the dataset's own folder")
     return found
+
+
+def absolute(path: Path) -> Path:
+    """Links are not resolved: labels lie beside a link to the images, and not beside its target."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def with_progress(items: Iterable[T]) -> Iterable[T]:
+    return tqdm(items, "Reading labels", leave=False, disable=None, delay=1)
 
 
 def with_suffix(files: Iterable[Path], *suffixes: str) -> list[Path]:
@@ -82,8 +96,9 @@ def locate(written: str, bases: Iterable[Path]) -> Path | None:
     parts, bases = written_parts(written), list(bases)
     for start in range(max(1, len(parts))):
         for base in bases:
-            if os.path.exists(path := os.path.normpath(base.joinpath(*parts[start:]))):  # noqa: PTH110
-                return Path(path)
+            # Unlike Path.exists, this takes a line that is too long for a path as a missing file.
+            if os.path.exists(path := absolute(base.joinpath(*parts[start:]))):  # noqa: PTH110
+                return path
     return None
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge.data import coco, voc, yolo
 from edge.data.dataset import Dataset
-from edge.data.files import ImageFinder, walk, with_suffix
+from edge.data.files import ImageFinder, absolute, walk, with_suffix
 from edge.images import is_image
 from targets.errors import UserError
 
@@ -15,7 +15,7 @@ _VOC_FOLDERS = ("annotations", "imagesets", "jpegimages")
 
 def load_dataset(path: str | os.PathLike[str]) -> Dataset:
     """Read a data.yaml, a COCO JSON file, a list of images, or a folder in YOLO, Pascal VOC or COCO form."""
-    path = Path(path).expanduser().resolve()
+    path = absolute(Path(path).expanduser())
     if not path.exists():
         raise UserError(f"there is no dataset {path}; give a data.yaml, a COCO .json or a dataset's folder")
     if path.is_dir():
@@ -57,6 +57,7 @@ def _read_folder(root: Path) -> Dataset:
         raise UserError(f"{root} has no images; give the folder that holds both the images and their labels")
     if documents := coco.documents_among(files, finder):
         return coco.read_coco(documents, finder)
-    if with_suffix(files, ".xml"):
+    xml, text = ([file for file in with_suffix(files, end) if finder.has_stem(file.stem)] for end in (".xml", ".txt"))
+    if with_suffix(files, ".xml") and len(xml) >= len(text):
         return voc.read_voc(root, files)
     return yolo.read_folders(root, files)

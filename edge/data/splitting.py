@@ -41,7 +41,8 @@ def may_have_trained_on(dataset: Dataset, trained_on: str | None) -> bool:
         return False
     remembered = Path(trained_on)
     depth = 2 if dataset.path.is_file() else 1  # half of all datasets are called data.yaml
-    return not remembered.exists() or remembered.parts[-depth:] == dataset.path.parts[-depth:]
+    namesake = remembered.parts[-depth:] == dataset.path.parts[-depth:]
+    return namesake or not remembered.exists() or remembered.samefile(dataset.path)
 
 
 def scoring_samples(dataset: Dataset, split: str = "val", *, fitted: bool = False) -> list[Sample]:

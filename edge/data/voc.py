@@ -11,7 +11,15 @@ import numpy as np
 
 from edge.data.checking import Collector, Label, bounds
 from edge.data.dataset import Dataset
-from edge.data.files import ImageFinder, listed_names, read_bytes, read_lines, split_named_in, with_suffix
+from edge.data.files import (
+    ImageFinder,
+    listed_names,
+    read_bytes,
+    read_lines,
+    split_named_in,
+    with_progress,
+    with_suffix,
+)
 
 _LISTS = {"train": ("train", "trainval", "default"), "val": ("val", "valid", "validation"), "test": ("test",)}
 
@@ -55,7 +63,7 @@ def _label(path: Path, element: Element) -> Label:
 def _annotations(files: Sequence[Path], finder: ImageFinder, problems: list[str]) -> dict[Path, Annotation | None]:
     """By image. None marks an image whose file is damaged, and which so must not pass for a background."""
     found: dict[Path, Annotation | None] = {}
-    for path in with_suffix(files, ".xml"):
+    for path in with_progress(with_suffix(files, ".xml")):
         # <filename> goes stale when files are renamed, so the file's own name comes first.
         image = finder.find(path.name, path)
         try:
@@ -103,7 +111,7 @@ def read_voc(root: Path, files: Sequence[Path]) -> Dataset:
     members = _listed(files, finder, collector.problems) or [
         (split_named_in(image.parent, root) or "train", image) for image in finder.images if image.parent in folders
     ]
-    for split, image in members:
+    for split, image in with_progress(members):
         if annotation := annotations.get(image, Annotation((0, 0), [])):
             labels = [label._replace(class_id=class_ids[name]) for name, label in annotation.objects]
             collector.add_declared(split, image, annotation.declared, labels)

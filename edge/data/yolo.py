@@ -9,7 +9,7 @@ import yaml
 
 from edge.data.checking import Collector
 from edge.data.dataset import MAX_CLASSES, SPLITS, Dataset
-from edge.data.files import listed_names, locate, read_lines, read_text, split_named_in, walk, with_suffix
+from edge.data.files import absolute, listed_names, locate, read_lines, read_text, split_named_in, walk, with_suffix
 from edge.data.yolo_labels import LabelReader, label_folders
 from edge.images import is_image
 from targets.errors import UserError
@@ -45,7 +45,7 @@ def _class_names(path: Path, settings: Mapping[str, Any]) -> tuple[str, ...]:
         names = [line for _, line in read_lines(file)]
     if isinstance(names, dict):
         names = [names.get(str(index)) for index in range(len(names))]
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+    if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
         raise UserError(f"{path}: names is not understood; write a list, or number the names from 0 without gaps")
     names = [name.strip() for name in names] or listed_names([path.parent])
     if count and not (count.isdecimal() and int(count) <= MAX_CLASSES and len(names) in (0, int(count))):
@@ -68,12 +68,14 @@ def _images_in(source: Path, bases: Sequence[Path], collector: Collector) -> lis
 
 def read_description(path: Path) -> Dataset:
     settings, collector = _settings(path), Collector(path)
+    if not settings.keys() & {"names", "nc", *SPLITS}:
+        raise UserError(f"{path} describes no dataset; write train: FOLDER and names: [...] in it")
     root = locate(str(settings.get("path", ".")), [path.parent, path.parent.parent])
     bases = [root, path.parent] if root else [path.parent]
     splits: dict[str, list[Path]] = defaultdict(list)
     whole_folders = True
     for split in SPLITS:
-        entries = next((settings[key] for key in _KEYS[split] if key in settings), [])
+        entries: Any = next((settings[key] for key in _KEYS[split] if key in settings), [])
         for entry in entries if isinstance(entries, list) else [entries]:
             if not isinstance(entry, str):
                 raise UserError(f"{path}: {split} is not understood; write a path or a list of paths")
@@ -92,7 +94,7 @@ def read_description(path: Path) -> Dataset:
 def _source(entry: str, bases: Sequence[Path]) -> Path | None:
     # Roboflow writes ../train/images for a folder beside the file, and a neighbouring dataset may have that path too.
     beside = bases[0] / entry.removeprefix("../")
-    source = beside.resolve() if entry.startswith("../") and beside.exists() else locate(entry, bases)
+    source = absolute(beside) if entry.startswith("../") and beside.exists() else locate(entry, bases)
     # Dropping stale folders must not turn valid/images into images/, which holds another split.
     named = split_named_in(Path(*Path(entry.replace("\\", "/")).parts[-2:]), Path("/"))
     return source if source and named in (None, split_named_in(Path(*source.parts[-2:]), Path("/"))) else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.data.checking import Collector, Label, bounds
 from edge.data.dataset import MAX_CLASSES, Dataset
-from edge.data.files import NAME_FILES, read_lines, with_suffix
+from edge.data.files import NAME_FILES, read_lines, with_progress, with_suffix
 from edge.shapes import Size
 from targets.errors import UserError
 
@@ -71,7 +71,9 @@ class LabelReader:
         if files and not any(files.values()):
             raise UserError(f"{self.collector.path} has no label files; write labels/NAME.txt for images/NAME.jpg")
         for split, images in splits.items():
-            for image in images:
+            if images and not any(files[image] for image in images):
+                self.collector.problems.append(f"{self.collector.path}: no {split} image has a label file")
+            for image in with_progress(images):
                 if header := self.collector.header(image):
                     file = files[image]
                     self.collector.add(split, image, header.size, self._labels(file, header.size) if file else ())

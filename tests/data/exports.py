@@ -118,6 +118,13 @@ def unzipped_on_a_mac(root):
     return root
 
 
+def linked_into_a_store(root):
+    roboflow(root)
+    for number, path in enumerate([root / "data.yaml", root / "train" / "images"]):
+        path.symlink_to(path.rename(root.parent / f"blob{number}"))
+    return root / "data.yaml"
+
+
 def image_lists(root):
     lay_out(root, "images/{stem}.jpg", "labels/{stem}.txt")
     for split, images in BOXES.items():
@@ -135,6 +142,7 @@ def cvat_darknet(root):
 def label_img(root):
     lay_out(root, "{split}/{stem}.jpg", "{split}/{stem}.txt")
     write(root / "train" / "classes.txt", "\n".join(NAMES))
+    write(root / "train" / "a.jpg.aux.xml", "<PAMDataset/>")
     return root
 
 
@@ -178,7 +186,7 @@ def coco_split_by_a_script(root):
 
 EXPORTS = [
     *(ultralytics, polygons, roboflow, from_colab, from_windows, unzipped_on_a_mac, image_lists, cvat_darknet),
-    *(label_img, voc_devkit, roboflow_voc, coco_2017, roboflow_coco, coco_split_by_a_script),
+    *(label_img, voc_devkit, roboflow_voc, coco_2017, roboflow_coco, coco_split_by_a_script, linked_into_a_store),
 ]
 
 

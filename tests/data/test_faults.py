@@ -55,6 +55,7 @@ def coco_with(**changes):
         ("data.yaml", "train: .\nnc: 3\nnames: [a, b]", "nc is 3, but there are 2 names"),
         ("data.yaml", "train: .\nnames: {1: a, 2: b}", "number the names from 0"),
         ("data.yaml", "train: elsewhere\nnames: [a]", "there is no elsewhere"),
+        ("data.yaml", "", "describes no dataset"),
         ("notes.md", "", "has no label files"),
     ],
 )
