@@ -37,7 +37,7 @@ def accuracy(folder: Path, epochs: int, seed: int) -> None:
 
 
 def speed(folder: Path, epochs: int, seed: int) -> None:
-    """Each epoch is followed by as many bare passes, so that both meet the same machine."""
+    """Each epoch is followed by its passes alone, forward ones for validation included, so both meet the same load."""
     import copy
 
     import torch
@@ -57,22 +57,26 @@ def speed(folder: Path, epochs: int, seed: int) -> None:
         network = copy.deepcopy(trainer.optimiser.network)
         images = as_network_input(torch.from_numpy(trainer.batches.make(Request(0)).pixels))
 
-        def bare_seconds() -> float:
+        def bare_seconds(validated: bool) -> float:
             started = time.perf_counter()
             for _ in range(trainer.steps_per_epoch):
                 with trainer.optimiser.autocast():
                     grids = network(images)
                 torch.autograd.backward(grids, [torch.full_like(grid, 1e-3) for grid in grids])
                 network.zero_grad()
+            with torch.inference_mode(), trainer.optimiser.autocast():
+                for start in range(0, len(material.val.samples) if validated else 0, job.batch):
+                    trainer.optimiser.average(images[: len(material.val.samples) - start])
             return time.perf_counter() - started
 
         rows = []
         with closing(RunFolder(folder, trainer, checkpoint)) as run:
-            bare_seconds()
+            bare_seconds(validated=True)
             started = time.perf_counter()
             for epoch in trainer.run():
                 run.record(epoch)
-                rows.append((time.perf_counter() - started, bare_seconds(), epoch.map is not None))
+                validated = epoch.map is not None
+                rows.append((time.perf_counter() - started, bare_seconds(validated), validated))
                 started = time.perf_counter()
     for title, chosen in (("Without validation", [row for row in rows if not row[2]]), ("All epochs", rows)):
         whole, bare = (statistics.mean(row[column] for row in chosen) for column in (0, 1))

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from pathlib import Path
 
 import optuna
@@ -12,7 +13,7 @@ from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
 from edge.model.architecture import Architecture
-from edge.model.checkpoint import Checkpoint, write_atomically
+from edge.model.checkpoint import Checkpoint
 from edge.training.compute import Compute
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.job import Job, first_checkpoint, origin_of, schedule_of
@@ -48,14 +49,18 @@ log = logging.getLogger(__name__)
 
 
 def _open_storage(storage: str) -> BaseStorage:
-    if "://" not in storage:
-        return JournalStorage(JournalFileBackend(storage))
     try:
-        return RDBStorage(storage)
-    except (SQLAlchemyError, ImportError, ValueError) as error:  # their messages can hold the password
+        return RDBStorage(storage) if "://" in storage else JournalStorage(JournalFileBackend(storage))
+    except (
+        SQLAlchemyError,
+        ImportError,
+        ValueError,
+        KeyError,
+        TypeError,
+    ) as error:
         raise UserError(
-            f"cannot open the --storage database ({type(error.__cause__ or error).__name__}); "
-            "check its address and password, and that its SQLAlchemy driver is installed"
+            f"cannot open the --storage ({type(error.__cause__ or error).__name__}); "
+            "give a journal file, or a database URL with the right password and its SQLAlchemy driver installed"
         ) from None
 
 
@@ -140,4 +145,6 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
 
 def _write_best(study: optuna.Study, hyper: Hyperparameters, path: Path) -> None:
     heading = f"# Study {study.study_name}, trial {study.best_trial.number}: mAP50-95 {100 * study.best_value:.1f}\n"
-    write_atomically(path, (heading + hyper.model_copy(update=study.best_params).to_yaml()).encode())
+    aside = path.with_name(f".{path.name}.{os.getpid()}")  # a search on another GPU may be writing too
+    aside.write_text(heading + hyper.model_copy(update=study.best_params).to_yaml(), encoding="utf-8")
+    aside.replace(path)

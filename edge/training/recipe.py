@@ -15,8 +15,8 @@ _LEAST_STEPS_PER_EPOCH = 100  # before gradients are accumulated
 _MOST_IMAGES_PER_STEP = 64
 _WARMUP_EPOCHS, _LONGEST_WARMUP = 3, 0.1
 _TRAINED_PER_VALIDATED, _RAREST_VALIDATION = 10, 5
-# The class loss is weighted by the count of classes. Under the weight of a few, a short run from scratch learns none.
-_LEAST_CLASSES = 32
+# The class loss is weighted by the count of classes. Under the weight of a few, a short run hardly tells them apart.
+_CLASSES_TUNING, _CLASSES_FROM_SCRATCH = 8, 32
 _OPTIMISERS = {"adamw": (0.003, 0.9, 0.05), "sgd": (0.01, 0.937, 0.0005)}  # rate, momentum, weight decay
 
 
@@ -62,7 +62,7 @@ def recipe_for(
         warmup=min(_WARMUP_EPOCHS / epochs, _LONGEST_WARMUP),
         images_per_step=min(max(images // _LEAST_STEPS_PER_EPOCH, 1), _MOST_IMAGES_PER_STEP),
         ema_decay=hyper.ema_decay,
-        least_classes=1 if pretrained or images >= LARGE_DATASET else _LEAST_CLASSES,
+        least_classes=(_CLASSES_TUNING if pretrained else _CLASSES_FROM_SCRATCH) if images < LARGE_DATASET else 1,
         validate_every=min(max(math.ceil(_TRAINED_PER_VALIDATED * validation_images / images), 1), _RAREST_VALIDATION),
     )
     chosen = hyper.model_dump(include={field.name for field in fields(Recipe)}, exclude_none=True)

@@ -21,7 +21,8 @@ from edge.training.saved_run import RESUME, save_run
 from edge.training.validation import confusion_matrix, detect_all
 from targets.errors import UserError
 
-BEST, LAST, HYPERPARAMETERS, SUMMARY = "best.safetensors", "last.safetensors", "hyperparameters.yaml", "dataset.txt"
+BEST, LAST = "best.safetensors", "last.safetensors"
+HYPERPARAMETERS, SUMMARY, HISTORY = "hyperparameters.yaml", "dataset.txt", "history.csv"
 _SECONDS_BETWEEN_SAVES = 10  # or short epochs would spend much of their time on the disk
 _SECONDS_BETWEEN_PLOTS = 60
 _TABLE_LINES, _PROBLEM_LINES = 24, 5
@@ -30,8 +31,11 @@ log = logging.getLogger(__name__)
 
 
 def refuse_used(folder: Path) -> None:
-    if any((folder / name).exists() for name in (BEST, LAST, RESUME, HYPERPARAMETERS)):
+    if (folder / RESUME).exists():
         raise UserError(f"{folder} holds an earlier run; give another --out, or carry on with --resume {folder}")
+    for name in (BEST, LAST, HYPERPARAMETERS, SUMMARY, HISTORY):
+        if (folder / name).exists():
+            raise UserError(f"a run would overwrite {folder / name}; give another --out")
 
 
 def new_folder(stem: Path) -> Path:
@@ -107,7 +111,7 @@ class RunFolder:
             (epoch.number, *epoch.losses.values(), epoch.learning_rate, epoch.map50, epoch.map, round(epoch.seconds, 3))
             for epoch in self._trainer.history
         )
-        with (self.path / "history.csv").open("w", encoding="utf-8", newline="") as file:
+        with (self.path / HISTORY).open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("epoch", *PARTS, "learning_rate", "map50", "map", "seconds"), *rows])
 
     def conclude(self) -> Scores:

@@ -1,6 +1,7 @@
 """Starting and resuming a run."""
 
 import logging
+import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -68,6 +69,11 @@ def _finish(trainer: Trainer, checkpoint: Checkpoint, out: Path | None) -> Outco
         return None
     with closing(RunFolder(out or new_folder(RUNS / "train"), trainer, checkpoint)) as folder:
         folder.introduce()
-        for epoch in trainer.run():
-            folder.record(epoch)
+        try:
+            for epoch in trainer.run():
+                folder.record(epoch)
+        except KeyboardInterrupt:
+            if trainer.history:
+                log.info("Interrupted. To carry on: python -m edge.train --resume %s", shlex.quote(str(folder.path)))
+            raise
         return Outcome(folder.path / BEST, folder.conclude())

@@ -2,19 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from edge.boxes import Detections, box_iou
+from edge.boxes import Detections, Floats, box_iou
 from edge.data import Sample
-from edge.decoding import decode_grid, select
+from edge.decoding import Head, decode_grid, select
+from edge.detector import usable_cores
 from edge.images import ArrayPicture
+from edge.letterbox import Letterbox
 from edge.metrics import MATCH_IOU, SCORING, as_deployed
 from edge.model.network import Network, as_network_input
 from edge.shapes import Size
 from edge.training.image_store import ImageStore
+
+
+def _detections(heads: Sequence[Head], letterbox: Letterbox, *grids: Floats) -> Detections:
+    candidates = [decode_grid(head, grid, SCORING) for head, grid in zip(heads, grids, strict=True)]
+    return select(candidates, SCORING, letterbox)
 
 
 @torch.inference_mode()
@@ -22,17 +31,15 @@ def detect_all(network: Network, store: ImageStore, batch_size: int) -> list[Det
     by_canvas: dict[Size, list[Sample]] = defaultdict(list)
     for sample in store.samples:
         by_canvas[store.letterbox(sample).canvas].append(sample)
-    device, heads = next(network.parameters()).device, network.architecture.heads
-    found = {}
-    for samples in by_canvas.values():
-        for start in range(0, len(samples), batch_size):
-            batch = samples[start : start + batch_size]
+    batches = [alike[at : at + batch_size] for alike in by_canvas.values() for at in range(0, len(alike), batch_size)]
+    device, detect = next(network.parameters()).device, partial(_detections, network.architecture.heads)
+    found: dict[Sample, Detections] = {}
+    with ThreadPoolExecutor(usable_cores()) as pool:  # at so low a threshold, NMS rivals the network
+        for batch in batches:
             canvases = np.stack([store.letterbox(sample).apply(ArrayPicture(store.pixels(sample))) for sample in batch])
             outputs = network(as_network_input(torch.from_numpy(canvases).to(device)))
             grids = [output.permute(0, 2, 3, 1).float().cpu().numpy() for output in outputs]
-            for place, sample in enumerate(batch):
-                candidates = [decode_grid(head, grid[place], SCORING) for head, grid in zip(heads, grids, strict=True)]
-                found[sample] = select(candidates, SCORING, store.letterbox(sample))
+            found.update(zip(batch, pool.map(detect, map(store.letterbox, batch), *grids), strict=True))
     return [found[sample] for sample in store.samples]
 
 
