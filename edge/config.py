@@ -6,7 +6,8 @@ import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from edge.schema import build
+from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
+from edge.schema import build, require_range
 from edge.secrets import PLACEHOLDER
 from edge.shapes import Size
 from targets import TARGETS
@@ -15,11 +16,7 @@ from targets.errors import UserError
 VERSION = 1
 MAX_FILE_BYTES = 1 << 20
 MAX_PARALLEL = 256
-
-
-def _require_range(name: str, value: float | None, least: float, most: float) -> None:
-    if value is not None and not least <= value <= most:
-        raise UserError(f"{name} is {value}; give a value from {least} to {most}")
+MAX_PLACES = 1024
 
 
 @dataclass(frozen=True)
@@ -33,8 +30,8 @@ class Source:
     def __post_init__(self) -> None:
         if (self.camera is None) == (not self.source):
             raise UserError("each source needs either a camera number or a file, folder or URL; give one of the two")
-        _require_range("camera", self.camera, 0, 255)
-        _require_range("fps", self.fps, 1, 1000)
+        require_range("camera", self.camera, 0, 255)
+        require_range("fps", self.fps, 1, 1000)
         if (self.frame_size or self.fps) and not self.is_camera:
             raise UserError("size and fps are requests to a camera; leave them out for files and network streams")
 
@@ -65,12 +62,32 @@ class Config:
     jsonl: Path | None = None
     save: Path | None = None
     overwrite: bool = False
+    skip_still: bool = False
+    still_interval: float = 5  # seconds between forced passes
+    track: bool = False
+    track_memory: float = 1  # seconds
+    thresholds: tuple[Threshold, ...] = ()
+    masks: tuple[Mask, ...] = ()
+    zones: tuple[Zone, ...] = ()
+    lines: tuple[Line, ...] = ()
+    events: Path | None = None
+    snapshots: Path | None = None
+    disk_mb: float | None = None
+    mqtt: Mqtt | None = None
+    web: Web | None = None
+    show: bool = False
+    pace: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("conf", "iou"):
-            _require_range(name, getattr(self, name), 0, 1)
+            require_range(name, getattr(self, name), 0, 1)
         for name in ("workers", "threads"):
-            _require_range(name, getattr(self, name), 1, MAX_PARALLEL)
+            require_range(name, getattr(self, name), 1, MAX_PARALLEL)
+        require_range("still_interval", self.still_interval, 0.1, 3600)
+        require_range("track_memory", self.track_memory, 0.1, 60)
+        require_range("disk_mb", self.disk_mb, 1, 10**9)
+        if len(self.masks) + len(self.zones) + len(self.lines) > MAX_PLACES:
+            raise UserError(f"there are over {MAX_PLACES} zones, lines and masks; share them between several runners")
         if self.runtime not in (None, *TARGETS):
             raise UserError(f"there is no runtime {self.runtime!r}; choose from {', '.join(TARGETS)}")
         if self.classes == ():
@@ -79,6 +96,18 @@ class Config:
         cameras = [source.camera for source in self.sources if source.camera is not None]
         if len(set(names)) < len(names) or len(set(cameras)) < len(cameras):
             raise UserError("two sources have the same name or camera; give each its own")
+
+    @property
+    def reports_events(self) -> bool:
+        return bool(self.events or self.snapshots or self.mqtt)
+
+    @property
+    def tracks(self) -> bool:
+        return bool(self.track or self.zones or self.lines or self.reports_events)
+
+    @property
+    def has_viewer(self) -> bool:
+        return bool(self.show or (self.web and self.web.page))
 
 
 def read_config(path: Path) -> Config:
@@ -101,13 +130,19 @@ def read_config(path: Path) -> Config:
             raise UserError(f"this release reads configuration version {VERSION}; start with `version = {VERSION}`")
         config = build(Config, table)
         sources = tuple(_anchor(source, path.parent) for source in config.sources)
-        return replace(config, sources=sources, model=config.model and path.parent / config.model)
+        mqtt = config.mqtt and _anchor_certificates(config.mqtt, path.parent)
+        return replace(config, sources=sources, model=config.model and path.parent / config.model, mqtt=mqtt)
     except OSError as error:
         raise UserError(f"cannot read the configuration {path} ({error.strerror}); check the path") from error
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML in UTF-8 ({error}); correct it") from error
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
+
+
+def _anchor_certificates(mqtt: Mqtt, folder: Path) -> Mqtt:
+    authority, certificate, key = (path and folder / path for path in (mqtt.ca_file, mqtt.cert_file, mqtt.key_file))
+    return replace(mqtt, ca_file=authority, cert_file=certificate, key_file=key)
 
 
 def _anchor(source: Source, folder: Path) -> Source:

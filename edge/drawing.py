@@ -8,7 +8,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from edge.boxes import Detections
+from edge.boxes import Detections, Indices
 from targets.runtime import Pixels
 
 Colour = tuple[int, int, int]  # blue, green, red
@@ -41,13 +41,21 @@ def _drawable(name: str, class_id: int) -> str:
     return name if name.isprintable() and all(map(_has_glyph, name)) else f"class {class_id}"
 
 
-def draw_detections(image: Pixels, found: Detections, class_names: Sequence[str], *, scores: bool = True) -> Pixels:
+def draw_detections(
+    image: Pixels,
+    found: Detections,
+    class_names: Sequence[str],
+    *,
+    scores: bool = True,
+    track_ids: Indices | None = None,
+) -> Pixels:
     """A copy of a BGR image with labelled boxes. A name that the font lacks shows as its class number."""
     canvas = np.array(image, order="C")
     line = max(1, round(max(canvas.shape[:2]) / 640))
     rows = zip(found.xyxy.round().astype(int).tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
-    for (left, top, right, bottom), score, class_id in reversed(list(rows)):  # the best ends on top
+    for row, ((left, top, right, bottom), score, class_id) in reversed(list(enumerate(rows))):  # the best ends on top
         colour, name = class_colour(class_id), _drawable(class_names[class_id], class_id)
+        name += "" if track_ids is None else f" #{track_ids[row]}"
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, line)
         _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, colour, line)
     return canvas

@@ -10,9 +10,11 @@ import signal
 import sys
 import time
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
+from edge.act.settings import Web
 from edge.cli import Parser, run_command
 from edge.config import Config, Source, read_config
 from edge.secrets import public_url
@@ -32,6 +34,7 @@ class _Parser(Parser):
 def _parser() -> Parser:
     parser = _Parser(prog="python -m edge.run", description=__doc__, argument_default=argparse.SUPPRESS)
     add = parser.add_argument
+    switch = partial(add, action=argparse.BooleanOptionalAction)
     add("--camera", type=int, nargs="+", action="extend", metavar="N", help="camera numbers, from 0; CSI before USB")
     add("--source", nargs="+", action="extend", metavar="FILE|FOLDER|URL", help="videos, images, RTSP or HTTP streams")
     add("--size", metavar="WxH", help="frame size to ask of the cameras")
@@ -43,7 +46,16 @@ def _parser() -> Parser:
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers to keep (default: all)")
     add("--jsonl", type=Path, metavar="FILE|-", help="write a line of JSON for each frame")
     add("--save", type=Path, metavar="PATH", help="write annotated pictures: a video, an image or a folder")
-    add("--overwrite", action=argparse.BooleanOptionalAction, help="replace earlier output, instead of renaming it")
+    switch("--overwrite", help="replace earlier output, instead of renaming it")
+    switch("--track", help="give each detection a track_id that follows its object")
+    add("--events", type=Path, metavar="FILE|-", help="write a line of JSON when an object enters, leaves or crosses")
+    add("--snapshots", type=Path, metavar="DIR", help="write a picture of each event")
+    add("--disk-mb", type=float, metavar="MB", help="cap on --jsonl, --events and --snapshots (default: 1000 if live)")
+    add("--serve", type=int, nargs="?", const=None, metavar="PORT", help="serve the live page, metrics and health")
+    switch("--show", help="show the results in a window")
+    switch("--pace", help="play recordings at their own speed (default: with --show or the page)")
+    switch("--skip-still", help="reuse the last result while the scene does not change")
+    add("--still-interval", type=float, metavar="S", help=f"seconds between forced passes ({Config.still_interval})")
     add("--workers", type=int, help="frames in detection at once (default: chosen for the source)")
     add("--threads", type=int, help="threads of each worker (default: the cores, shared out)")
     add("--config", type=Path, metavar="FILE", help="a TOML file of these settings, which flags override")
@@ -60,6 +72,9 @@ def configure(arguments: list[str] | None = None) -> Config:
         sources = [replace(source, **request) if source in cameras else source for source in sources]
     if "classes" in flags:
         flags["classes"] = tuple(name.strip() for text in flags["classes"] for name in text.split(",") if name.strip())
+    if "serve" in flags:
+        web = config.web or Web()
+        flags["web"] = replace(web, page=True, port=web.port if flags["serve"] is None else flags["serve"])
     settings = {field.name: flags[field.name] for field in fields(Config) if field.name in flags}
     return replace(config, sources=tuple(sources), **settings)
 
@@ -81,6 +96,10 @@ def _run(config: Config) -> int:
         objects = sum(len(result.detections) for result in runner)
     frames, dropped = sum(stats.detected for stats in runner.stats), sum(stats.dropped for stats in runner.stats)
     log.info("%d objects in %d frames, %d dropped, in %.1f s", objects, frames, dropped, time.monotonic() - started)
+    for stats, counters in runner.counters.items():
+        for counter in counters:
+            totals = ", ".join(f"{count} {measure}" for measure, count in counter.totals.items())
+            log.info("%s, %s: %s", stats.name, counter.name, totals)
     return stopper.status
 
 

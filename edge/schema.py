@@ -1,6 +1,7 @@
 """Checks plain data, such as a TOML table, against the type hints of a dataclass."""
 
 import dataclasses
+import inspect
 import os
 import types
 import typing
@@ -14,6 +15,11 @@ T = TypeVar("T")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes", Path: "a quoted path"}
 
 
+def require_range(name: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        raise UserError(f"{name} is {value}; give a value from {least} to {most}")
+
+
 def build(kind: type[T], table: Mapping[str, Any], prefix: str = "") -> T:
     """Make a `kind` from `table`. Errors show no value, which may be a secret."""
     hints = typing.get_type_hints(kind)
@@ -23,6 +29,9 @@ def build(kind: type[T], table: Mapping[str, Any], prefix: str = "") -> T:
         close = get_close_matches(key.lower(), hints, 1)
         cure = f"did you mean {close[0]}?" if close else f"here there are only {', '.join(hints)}"
         raise UserError(f"{prefix}{key[:60]} is not a setting; {cure}")
+    for key, parameter in inspect.signature(kind).parameters.items():
+        if parameter.default is parameter.empty and key not in table:
+            raise UserError(f"{prefix}{key} is missing; add it")
     return kind(**{key: _convert(value, hints[key], prefix + key) for key, value in table.items()})
 
 
@@ -45,5 +54,5 @@ def _convert(value: Any, hint: Any, name: str) -> Any:
 
 def _describe(hint: Any, name: str) -> str:
     if typing.get_origin(hint) is not tuple:
-        return _KINDS.get(hint, "a table")
+        return _KINDS.get(hint, f"a table headed [{name}]")
     return f"tables headed [[{name}]]" if dataclasses.is_dataclass(typing.get_args(hint)[0]) else "a list in [ ]"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from edge.drawing import draw_detections
+from edge.act.overlay import Painter
 from edge.images import IMAGE_SUFFIXES
 from edge.stream.destinations import make_way
 from edge.stream.frames import Result, SourceStats
@@ -62,16 +62,14 @@ def _unused(path: Path, used: set[Path]) -> Path:
 
 
 class AnnotatedFiles:
-    def __init__(
-        self, files: dict[SourceStats, list[Path]], class_names: Sequence[str], *, overwrite: bool, live: bool
-    ) -> None:
-        self._files, self._class_names, self._overwrite, self._live = files, class_names, overwrite, live
+    def __init__(self, files: dict[SourceStats, list[Path]], painter: Painter, *, overwrite: bool, live: bool) -> None:
+        self._files, self._painter, self._overwrite, self._live = files, painter, overwrite, live
         self._videos: dict[Path, VideoWriter] = {}
         self._told_of_earlier = False
 
     def write(self, result: Result) -> None:
         frame, paths = result.frame, self._files[result.frame.stats]
-        image = draw_detections(frame.picture.bgr(), result.detections, self._class_names)
+        image = self._painter(result)
         if paths[0].suffix.lower() in VIDEO_SUFFIXES:
             self._add_to_video(paths[0], image, frame.position)
         else:

@@ -9,6 +9,7 @@ from pathlib import Path
 from targets.errors import UserError
 
 log = logging.getLogger(__name__)
+STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout is a link, which may lead to a plain file
 
 
 def _identity(path: Path) -> object:
@@ -36,8 +37,7 @@ def check_destinations(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 def make_way(path: Path, overwrite: bool, *, quiet: bool = False) -> bool:
     """Make the file's folder, and rename an earlier file of its name. Returns whether there was one."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # /dev/stdout is a link, which may lead to a plain file.
-    if overwrite or not path.is_file() or not path.stat().st_size or path.parent in (Path("/dev"), Path("/dev/fd")):
+    if overwrite or not path.is_file() or not path.stat().st_size or path.parent in STREAM_FOLDERS:
         return False
     names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(1))
     kept = path.rename(next(name for name in names if not os.path.lexists(name)))

@@ -87,7 +87,7 @@ class Feed:
         while self.in_progress and self.in_progress[0]:
             (outcome,) = self.in_progress.popleft()
             if not isinstance(outcome, Exception):
-                self.stats.record(outcome)
+                outcome = self.stats.finish(outcome)
             if isinstance(self.source, LiveSource) and len(self.ready) >= self.depth:
                 self.ready.popleft()
                 self.stats.unread += 1

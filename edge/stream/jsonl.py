@@ -2,16 +2,20 @@
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
-from edge.stream.destinations import make_way
+from edge.stream.destinations import STREAM_FOLDERS, make_way
 from edge.stream.frames import Result
+from edge.stream.shelf import Shelf, timestamp
 
 STDOUT = Path("-")
 _START = b'{"source": '
-_DETECTION = '{"class_id": %d, "label": %s, "score": %.4f, "box": [%.1f, %.1f, %.1f, %.1f]}'
+_DETECTION = '{"class_id": %d, "label": %s, "score": %.4f, "box": [%.1f, %.1f, %.1f, %.1f]%s}'
+_PARTS = 8  # a capped file is set aside at this fraction of its cap
 
 
 class LineFormat:
@@ -21,13 +25,15 @@ class LineFormat:
         self._labels = [json.dumps(name) for name in class_names]
 
     def __call__(self, result: Result) -> bytes:
-        frame, found = result
-        rows = zip(found.class_ids.tolist(), found.scores.tolist(), found.xyxy.tolist(), strict=True)
-        detections = ", ".join([_DETECTION % (kind, self._labels[kind], score, *box) for kind, score, box in rows])
+        frame, found, ids, labels = result.frame, result.detections, result.track_ids, self._labels
+        ends = [""] * len(found) if ids is None else [f', "track_id": {each}' for each in ids.tolist()]
+        rows = zip(found.class_ids.tolist(), found.scores.tolist(), found.xyxy.tolist(), ends, strict=True)
+        detections = ", ".join([_DETECTION % (kind, labels[kind], score, *box, end) for kind, score, box, end in rows])
+        reused = '"reused": true, ' if frame.reused else ""
         width, height = frame.picture.size
         return (
             f'{{"source": {json.dumps(frame.source)}, "frame": {frame.number}, "time": {frame.time:.3f}, '
-            f'"width": {width}, "height": {height}, "detections": [{detections}]}}\n'
+            f'"width": {width}, "height": {height}, {reused}"detections": [{detections}]}}\n'
         ).encode()
 
 
@@ -68,3 +74,46 @@ class LineFile:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+
+class CappedLineFile(LineFile):
+    """Sets its file aside under a dated name when it is large, and deletes the oldest of those to stay under `cap`."""
+
+    def __init__(self, path: Path, cap: int, *, overwrite: bool, resume: bool) -> None:
+        super().__init__(path.resolve(), overwrite=overwrite, resume=resume)
+        self._part = cap // _PARTS
+        self._shelf = Shelf(self._path.parent, self._path.name, cap - self._part)
+
+    def write(self, line: bytes) -> None:
+        if self._descriptor is not None:
+            status = os.fstat(self._descriptor)
+            if status.st_size and status.st_size + len(line) > self._part:
+                self._set_aside(status)
+        super().write(line)
+
+    def _open(self) -> int:
+        if self._path.is_file() and self._path.stat().st_size > self._part:
+            make_way(self._path, self._overwrite)  # it was not written under this cap, so it is not for deleting
+        return super()._open()
+
+    def _set_aside(self, written: os.stat_result) -> None:
+        self.close()
+        if not (self._path.is_file() and os.path.samestat(written, self._path.stat())):
+            return  # someone has moved it, and what is there now is not ours
+        self._shelf.make_room(written.st_size)
+        moments = (timestamp(time.time() + tick / 1000) for tick in count())
+        names = (self._shelf.name(f"{self._path.stem}.{moment}", self._path.suffix or ".jsonl") for moment in moments)
+        name = next(name for name in names if not self._path.with_name(name).exists())
+        self._path.rename(self._path.with_name(name))
+        self._shelf.add(name, written.st_size)
+
+
+def open_lines(path: Path, cap: int | None, *, overwrite: bool, resume: bool) -> LineFile:
+    is_stream = path == STDOUT or path.parent in STREAM_FOLDERS or (path.exists() and not path.is_file())
+    if cap is None or is_stream:
+        return LineFile(path, overwrite=overwrite, resume=resume)
+    return CappedLineFile(path, cap, overwrite=overwrite, resume=resume)
+
+
+def event_lines(result: Result) -> bytes:
+    return "".join(f"{event.to_json()}\n" for event in result.events).encode()

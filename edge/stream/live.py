@@ -56,7 +56,7 @@ class LivePipeline:
         while job := self._take(rank):
             feed, frame, slot = job
             worker.use_threads(self._governor.layout.threads)
-            outcome = worker.detect(frame)
+            outcome = worker.detect(frame, screen=True)
             with self._lock:
                 slot.append(outcome)
                 feed.finish()

@@ -4,29 +4,39 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
-from edge.bundle import Bundle
 from edge.config import Config
 from edge.stream.destinations import check_destinations
 from edge.stream.frames import Result
-from edge.stream.jsonl import STDOUT, LineFile, LineFormat
-from edge.stream.sources import LiveSource, Recording
+from edge.stream.jsonl import STDOUT, LineFormat, event_lines, open_lines
+from edge.stream.sources import Recording
 from edge.stream.workers import start_thread
+
+if TYPE_CHECKING:
+    from edge.stream.runner import Runner
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 T_contra = TypeVar("T_contra", contravariant=True)
 _WAITING_LINES = 256
 _CLOSE_SECONDS = 2
+_LIVE_DISK_MB = 1000
 
 
 class Sink(Protocol[T_contra]):
     def write(self, item: T_contra, /) -> None: ...
 
     def close(self) -> None: ...
+
+
+class AnyOutput(Sink[Result], Protocol):
+    name: str
+
+    @property
+    def lost(self) -> int: ...
 
 
 class Output(Generic[T]):
@@ -93,28 +103,64 @@ class BackgroundOutput(Output[T]):
             log.warning("%s is losing results (%s); detection goes on", self.name, reason)
 
 
-def open_outputs(config: Config, sources: Sequence[LiveSource | Recording], bundle: Bundle) -> list[Output[Any]]:
-    """Check every destination. No file is touched until there is a result for it."""
-    live = any(isinstance(source, LiveSource) for source in sources)
-    outputs: list[Output[Any]] = []
-    paths: list[Path] = []
+class EventOutput:
+    """Passes on only the results that have events."""
 
-    def add(name: str, extract: Callable[[Result], T], sink: Sink[T], depth: int, rest: float) -> None:
-        outputs.append(BackgroundOutput(name, extract, sink, depth, rest) if live else Output(name, extract, sink))
+    def __init__(self, output: AnyOutput) -> None:
+        self._output, self.name = output, output.name
+
+    @property
+    def lost(self) -> int:
+        return self._output.lost
+
+    def write(self, result: Result) -> None:
+        if result.events:
+            self._output.write(result)
+
+    def close(self) -> None:
+        self._output.close()
+
+
+def disk_share(config: Config, live: bool) -> int | None:
+    """The bytes that each capped output may take."""
+    megabytes = config.disk_mb or (_LIVE_DISK_MB if live else None)
+    users = sum(path not in (None, STDOUT) for path in (config.jsonl, config.events, config.snapshots))
+    return int(megabytes * 1e6 / users) if megabytes and users else None
+
+
+def open_outputs(runner: "Runner") -> list[AnyOutput]:
+    """Check every destination. No file is touched until there is a result for it."""
+    config, sources, live = runner.config, runner.sources, runner.is_live
+    outputs: list[AnyOutput] = []
+    paths = [path for path in (config.jsonl, config.events) if path and path != STDOUT]
+
+    def output(name: str, extract: Callable[[Result], T], sink: Sink[T], depth: int, rest: float) -> AnyOutput:
+        return BackgroundOutput(name, extract, sink, depth, rest) if live else Output(name, extract, sink)
+
+    def lines(name: str, extract: Callable[[Result], bytes], path: Path) -> AnyOutput:
+        sink = open_lines(path, disk_share(config, live), overwrite=config.overwrite, resume=live)
+        return output(name, extract, sink, _WAITING_LINES, rest=0)
 
     if config.jsonl:
-        lines = LineFile(config.jsonl, overwrite=config.overwrite, resume=live)
-        add("--jsonl", LineFormat(bundle.class_names), lines, _WAITING_LINES, rest=0)
-        paths += [config.jsonl] * (config.jsonl != STDOUT)
+        outputs.append(lines("--jsonl", LineFormat(runner.class_names), config.jsonl))
+    if config.events:
+        outputs.append(EventOutput(lines("--events", event_lines, config.events)))
+    if runner.snapshots and config.snapshots:
+        outputs.append(EventOutput(output("--snapshots", _whole, runner.snapshots, len(sources) + 8, rest=0)))
+        paths.append(config.snapshots / "snapshot.jpg")
     if config.save:
         from edge.stream.annotated import AnnotatedFiles, plan_files
 
         files = plan_files(config.save, sources)
-        saver = AnnotatedFiles(files, bundle.class_names, overwrite=config.overwrite, live=live)
-        add("--save", lambda result: result, saver, len(sources) + 2, rest=30)
+        saver = AnnotatedFiles(files, runner.painter, overwrite=config.overwrite, live=live)
+        outputs.append(output("--save", _whole, saver, len(sources) + 2, rest=30))
         paths += [path for planned in files.values() for path in planned]
     if paths:
         recordings = [source for source in sources if isinstance(source, Recording)]
         inputs = [path for each in recordings for path in (each.location, *each.images) if isinstance(path, Path)]
-        check_destinations(paths, [*inputs, *bundle.folder.iterdir()])
-    return outputs
+        check_destinations(paths, [*inputs, *runner.bundle.folder.iterdir()])
+    return [*outputs, runner.publisher] if runner.publisher else outputs
+
+
+def _whole(result: Result) -> Result:
+    return result

@@ -17,6 +17,8 @@ from targets.runtime import Pixels
 BT601 = (0.299, 0.114)  # the shares of red and blue in luma
 _JPEG_REDUCTIONS = {4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
+_LEAST_GLANCE = Size(160, 90)
+
 
 class DamagedInput(UserError):
     """One frame or file cannot be decoded; the rest may be fine."""
@@ -69,6 +71,11 @@ class CameraPicture:
         if shot.scaled and size.width <= shot.scaled[0].shape[1] + 1:  # the camera rounds sizes down to even
             return yuv_to_bgr(shot.scaled, size, BT601, full_range=True)
         return ArrayPicture(self._decode(size) if shot.pixels.ndim == 1 else shot.pixels).bgr(size)
+
+    def planes(self) -> Sequence[Pixels]:
+        """The pixels in the form that is cheapest to get, which may be smaller."""
+        shot = self._shot
+        return shot.scaled or [self._decode(_LEAST_GLANCE) if shot.pixels.ndim == 1 else shot.pixels]
 
     def _decode(self, size: Size) -> Pixels:
         fitting = (flag for factor, flag in _JPEG_REDUCTIONS.items() if size.width * factor <= self.size.width)

@@ -5,13 +5,14 @@ worker, so in the steady state no thread sleeps or has to be woken.
 """
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
 from edge.shapes import Size
-from edge.stream.frames import Frame
+from edge.stream.frames import Frame, Result, SourceStats
 from edge.stream.pictures import DamagedInput
 from edge.stream.sources import Recording
 from edge.stream.workers import Outcome, Worker, join_threads, start_thread
@@ -27,13 +28,26 @@ def _take_turns(recordings: Sequence[Recording], decoder_threads: int) -> Iterat
     active = deque(islice(waiting, _OPEN_AT_ONCE))
     while active:
         try:
-            yield next(active[0])
+            frame = next(active[0])
+            yield frame.stats.gate.screen(frame)
             active.rotate(-1)
         except Exception as error:
             active.popleft()
             active.extend(islice(waiting, 1))
             if not isinstance(error, StopIteration):
                 yield error
+
+
+def paced(results: Iterator[Result]) -> Iterator[Result]:
+    """Hold each result back until its time in the recording, but for a second at most."""
+    starts: dict[SourceStats, float] = {}
+    for result in results:
+        frame, now = result.frame, time.monotonic()
+        wait = starts.setdefault(frame.stats, now - frame.position) + frame.position - now
+        if abs(wait) > 1:
+            starts[frame.stats] = now - frame.position
+        time.sleep(min(max(wait, 0), 1))
+        yield result
 
 
 class FilePipeline:
@@ -60,7 +74,7 @@ class FilePipeline:
                         self._delivered += 1
                         self._changed.notify_all()
                     if not isinstance(outcome, Exception):
-                        outcome.frame.stats.record(outcome)
+                        outcome = outcome.frame.stats.finish(outcome)
                     yield outcome
                     if late:
                         threads, late = threads + [start_thread(self._help, worker, size) for worker in late], ()

@@ -6,8 +6,9 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 
@@ -15,19 +16,27 @@ from edge.bundle import read_bundle
 from edge.config import Config, Source
 from edge.detector import Detector, usable_cores
 from edge.stream.default_model import default_bundle
-from edge.stream.frames import Result
+from edge.stream.frames import Result, SourceStats
 from edge.stream.layouts import choose_layouts
 from edge.stream.live import LivePipeline
-from edge.stream.outputs import open_outputs
+from edge.stream.outputs import disk_share, open_outputs
 from edge.stream.pictures import DamagedInput
-from edge.stream.pipeline import FilePipeline
+from edge.stream.pipeline import FilePipeline, paced
 from edge.stream.sources import LiveSource, Recording, open_sources
 from edge.stream.workers import Outcome, hire
 from targets.errors import UserError
 
+if TYPE_CHECKING:
+    from edge.act.analysis import Scene
+    from edge.act.mqtt import Publisher
+    from edge.act.overlay import Painter
+    from edge.act.snapshots import Snapshots
+    from edge.watch.window import Windows
+
 log = logging.getLogger(__name__)
 _GPU_WORKERS = 2  # one prepares a frame while the other's is on the GPU
 _MOST_WARNINGS = 20
+_PATHS = ("model", "jsonl", "save", "events", "snapshots")
 
 
 class Runner:
@@ -41,30 +50,88 @@ class Runner:
     ) -> None:
         if sources:
             settings["sources"] = tuple(map(_as_source, sources))
-        settings |= {key: Path(settings[key]) for key in ("model", "jsonl", "save") if settings.get(key)}
+        settings |= {key: Path(settings[key]) for key in _PATHS if settings.get(key)}
         self.config = config = replace(config or Config(), **settings)
         self.bundle = read_bundle(config.model) if config.model else default_bundle(config.runtime)
         self.class_names = self.bundle.class_names
         self.sources = open_sources(config.sources, self.bundle.sizes)
         self.stats = [source.stats for source in self.sources]
         live = sum(isinstance(source, LiveSource) for source in self.sources)
+        self.is_live = bool(live)
+        self.latest: dict[SourceStats, Result] = {}  # kept only for the page, the window and metrics
+        self.url: str | None = None  # of the web server, while it runs
+        self._scenes, self._least_score = self._open_scenes()
+        self.counters = {stats: scene.counters for stats, scene in self._scenes.items()}
+        self.publisher, self.snapshots = self._open_publisher(), self._open_snapshots()
+        self._open_gates()
         on_gpu = (config.runtime or self.bundle.target) == "jetson"
         cores = _GPU_WORKERS if on_gpu else usable_cores()
         images = sum(len(s.images) if isinstance(s, Recording) and s.images else cores for s in self.sources)
         layouts = choose_layouts(min(cores, images), live, config.workers, config.threads)
         self.workers = hire(self._make_detector, layouts, builds_engines=on_gpu)
         self._live = LivePipeline(self.sources, self.workers, layouts) if live else None
-        self.outputs = open_outputs(config, self.sources, self.bundle)
+        self.outputs = open_outputs(self)
         self.ready = False  # whether the model has run
         self.stopping = False
         self.finishing = False  # whether only the outputs remain to be closed
         self._results = self._run()
 
+    # Each feature is imported only if it is on.
+
+    def _open_scenes(self) -> "tuple[dict[SourceStats, Scene], float]":
+        config = self.config
+        if not (config.tracks or config.thresholds or config.masks):
+            return {}, config.conf
+        from edge.act.analysis import open_scenes
+
+        return open_scenes(config, self.stats, self.class_names)
+
+    def _open_publisher(self) -> "Publisher | None":
+        if not self.config.mqtt:
+            return None
+        try:
+            from edge.act.mqtt import Publisher
+        except ModuleNotFoundError as error:
+            raise UserError("MQTT needs paho-mqtt 2; in the edge-yolo folder run: pip install '.[service]'") from error
+        return Publisher(self.config.mqtt, self.counters)
+
+    def _open_snapshots(self) -> "Snapshots | None":
+        if not self.config.snapshots:
+            return None
+        from edge.act.snapshots import Snapshots
+
+        return Snapshots(self.config.snapshots, disk_share(self.config, self.is_live), self.painter)
+
+    def _open_gates(self) -> None:
+        if self.config.skip_still:
+            from edge.stream.still import StillGate
+
+            for stats in self.stats:
+                stats.gate = StillGate(max(map(max, self.bundle.sizes)), self.config.still_interval)
+
+    def _open_viewers(self, stack: ExitStack) -> "Windows | None":
+        if self.config.web:
+            from edge.watch.server import WebServer
+
+            self.url = stack.enter_context(closing(WebServer(self.config.web, self))).url
+        if not self.config.show:
+            return None
+        from edge.watch.window import Windows
+
+        return stack.enter_context(closing(Windows(self)))
+
+    @cached_property
+    def painter(self) -> "Painter":
+        """`runner.painter(result)` is the annotated picture."""
+        from edge.act.overlay import Painter
+
+        return Painter(self.class_names, self._scenes)
+
     def _make_detector(self, threads: int) -> Detector:
         config = self.config
         return Detector(
             self.bundle,
-            conf=config.conf,
+            conf=self._least_score,
             iou=config.iou,
             classes=config.classes,
             runtime=config.runtime,
@@ -97,17 +164,38 @@ class Runner:
             cv2.setNumThreads(0)  # the workers use every core, and OpenCV's pool would spin against them
             for output in self.outputs:
                 stack.callback(output.close)
+            windows = self._open_viewers(stack)
+            if self.publisher:
+                self.publisher.start()
             if self._live:
                 stack.callback(self._live.close)
                 self._live.start()
                 self.ready = True
             stack.callback(setattr, self, "finishing", True)
             outcomes = (self._live or self._file_pipeline()).outcomes(lambda: self.stopping)
-            for result in self._without_damage(stack.enter_context(closing(outcomes))):
-                self.ready = True
-                for output in self.outputs:
-                    output.write(result)
-                yield result
+            yield from map(self._deliver, self._paced(self._without_damage(stack.enter_context(closing(outcomes)))))
+            if windows and all(isinstance(source, Recording) and source.images for source in self.sources):
+                windows.wait()
+
+    def _paced(self, results: Iterator[Result]) -> Iterator[Result]:
+        config = self.config
+        if self.is_live or not (config.has_viewer if config.pace is None else config.pace):
+            return results
+        log.info("playing at the recording's own speed; --no-pace goes as fast as it can")
+        return paced(results)
+
+    def _deliver(self, result: Result) -> Result:
+        self.ready, stats = True, result.frame.stats
+        if self._scenes:
+            result = self._scenes[stats](result)
+        stats.objects = len(result.detections)
+        if result.events and self.snapshots:
+            result = self.snapshots.name_in_events(result)
+        if self.config.web or self.config.show:
+            self.latest[stats] = result
+        for output in self.outputs:
+            output.write(result)
+        return result
 
     def _file_pipeline(self) -> FilePipeline:
         recordings = [source for source in self.sources if isinstance(source, Recording)]

@@ -29,9 +29,10 @@ def _describe(stats: SourceStats) -> str:
     if stats.state == "down":
         return f"{stats.name}: down, {stats.problem}"
     dropped = f", {stats.dropped} dropped" if stats.dropped else ""
+    reused = f", {stats.reused} reused" if stats.reused else ""
     return (
         f"{stats.name}: {stats.objects} objects, {stats.fps:.1f} fps, {stats.latency * 1000:.0f} ms, "
-        f"{stats.detected} frames{dropped}"
+        f"{stats.detected} frames{reused}{dropped}"
     )
 
 

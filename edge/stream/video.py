@@ -41,17 +41,22 @@ class VideoPicture:
         pixels = self._as_stored(self._turned(size or self.size))
         return np.asarray(cv2.rotate(pixels, _TURNS[self._turns]), np.uint8) if self._turns else pixels
 
+    def planes(self) -> list[Pixels]:
+        """The pixels in the form that is cheapest to get, and not turned."""
+        if self._frame.format.name not in _PLANAR:
+            return [self.bgr()]
+        return [
+            np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
+            for plane in self._frame.planes
+        ]
+
     def _as_stored(self, size: Size) -> Pixels:
         frame, layout = self._frame, self._frame.format.name
         if layout not in _PLANAR:
             return np.asarray(cv2.resize(frame.to_ndarray(format="bgr24"), size), np.uint8)
-        planes = [
-            np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
-            for plane in frame.planes
-        ]
         # PyAV 10 reports neither range nor colour space.
         full_range = layout.startswith("yuvj") or getattr(frame, "color_range", 0) == _FULL_RANGE
-        return yuv_to_bgr(planes, size, _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range)
+        return yuv_to_bgr(self.planes(), size, _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range)
 
 
 def video_pictures(path: Path | str, threads: int = 1) -> Iterator[VideoPicture]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.boxes import Detections
 from edge.detector import Detector, letterbox_for
 from edge.shapes import Size
 from edge.stream.frames import Frame, Result
@@ -56,9 +57,12 @@ class Worker:
         finally:
             self.busy_since, self.loading = None, False
 
-    def detect(self, frame: Frame) -> Outcome:
-        """An error is returned, so that it reaches the consumer in the frame's turn."""
+    def detect(self, frame: Frame, *, screen: bool = False) -> Outcome:
+        """An error is returned, so that it reaches the consumer in the frame's turn. `screen` asks the gate first."""
         try:
+            frame = frame.stats.gate.screen(frame) if screen else frame
+            if frame.reused:
+                return Result(frame, Detections.empty())
             self.prepare(frame.picture.size)
             self.busy_since = started = time.monotonic()
             found = self._detector.detect(frame.picture)

@@ -1,0 +1,1 @@
+"""From detections to something to act on: tracks, zones, lines, events and MQTT."""

@@ -1,0 +1,22 @@
+"""What happened at a zone or line."""
+
+import json
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    source: str
+    frame: int
+    time: float
+    type: str  # enter, leave or cross
+    place: str  # the name of the zone or line
+    track_id: int
+    class_id: int
+    label: str
+    score: float  # this and the box are of the object's latest sighting
+    box: tuple[float, ...]
+    direction: str | None = None  # of a crossing
+    snapshot: str | None = None  # a file's name in the snapshot folder
+
+    def to_json(self) -> str:
+        return json.dumps({key: value for key, value in self._asdict().items() if value is not None})

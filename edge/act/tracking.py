@@ -1,0 +1,147 @@
+"""Following objects from frame to frame, by the ByteTrack method (Zhang et al., 2022)."""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
+
+from edge.act.matching import Box, best_pairs, overlaps
+
+WEAK_SCORE = 0.1  # a box from here up to its class's threshold can continue a track, but not start one
+_LOOSE_IOU, _TIGHT_IOU, _SAME_OBJECT_IOU = 0.2, 0.5, 0.85
+_OTHER_CLASS_DISCOUNT = 0.5
+_TRUSTED_HITS, _ESTABLISHED_HITS, _LEAST_MISSES = 2, 3, 3
+# The Kalman filter counts time in thirtieths of a second, and variance in units of a measurement's.
+_STEPS_A_SECOND = 30
+_POSITION_NOISE, _SPEED_NOISE = 1.0, 1 / 64
+_FIRST_VARIANCES = (4.0, 0.0, 100 / 64)
+
+
+class Sighting(NamedTuple):
+    row: int  # in the frame's detections
+    box: Box
+    score: float
+    class_id: int
+    strong: bool  # whether the score passes its class's threshold
+
+
+class Track:
+    """Each edge of the box moves at a steady speed. All four have the same noise, so they share one covariance."""
+
+    def __init__(self, track_id: int, sighting: Sighting) -> None:
+        self.id, self.latest, self.class_id = track_id, sighting, sighting.class_id
+        self.expected: Box = sighting.box
+        self.hits, self.misses = 1, 0  # strong sightings, and misses in a row; a reused result adds to neither
+        self.unseen = 0.0  # seconds since the latest sighting
+        self.watched = 0.0  # seconds between the last two frames, if it was in both
+        self._speeds: Sequence[float] = (0.0,) * 4
+        self._variances = _FIRST_VARIANCES  # of position, of both together, and of speed
+        self._votes = {sighting.class_id: sighting.score}
+
+    @property
+    def established(self) -> bool:
+        """Whether it has been seen often enough to raise events."""
+        return self.hits >= _ESTABLISHED_HITS
+
+    def advance(self, seconds: float) -> None:
+        steps = seconds * _STEPS_A_SECOND
+        (x1, y1, x2, y2), (a, b, c, d), (position, both, speed) = self.expected, self._speeds, self._variances
+        if self.misses:  # a hidden box keeps its size
+            a, b = c, d = (a + c) / 2, (b + d) / 2
+        self.expected = x1 + a * steps, y1 + b * steps, x2 + c * steps, y2 + d * steps
+        position += steps * (2 * both + steps * speed + _POSITION_NOISE)
+        self._variances = position, both + steps * speed, speed + steps * _SPEED_NOISE
+        self.unseen += seconds
+
+    def see(self, sighting: Sighting, fresh: bool) -> None:
+        position, both, speed = self._variances
+        gain, push = position / (position + 1), both / (position + 1)
+        (x1, y1, x2, y2), (a, b, c, d), box = self.expected, self._speeds, sighting.box
+        e, f, g, h = box[0] - x1, box[1] - y1, box[2] - x2, box[3] - y2
+        self.expected = x1 + gain * e, y1 + gain * f, x2 + gain * g, y2 + gain * h
+        self._speeds = a + push * e, b + push * f, c + push * g, d + push * h
+        self._variances = gain, push, speed - push * both
+        self.latest, self.watched, self.unseen, self.misses = sighting, 0 if self.misses else self.unseen, 0.0, 0
+        if fresh:
+            self.hits += sighting.strong
+            votes = self._votes[sighting.class_id] = self._votes.get(sighting.class_id, 0) + sighting.score
+            if votes > self._votes[self.class_id]:
+                self.class_id = sighting.class_id
+
+
+class Tracker:
+    """The tracks of one source. One that is unseen for `memory` seconds ends."""
+
+    def __init__(self, memory: float) -> None:
+        self._memory, self._ids = memory, count(1)
+        self._tracks: list[Track] = []
+        self._position = 0.0
+
+    def update(
+        self, sightings: Sequence[Sighting], position: float, fresh: bool = True
+    ) -> tuple[list[Track], list[Track]]:
+        """The tracks that are in this frame, and those that have ended. `fresh` is false for a reused result."""
+        seconds, self._position = min(max(position - self._position, 0), self._memory), position
+        for track in self._tracks:
+            track.advance(seconds)
+        sightings = _one_for_each_object(sightings)
+        strong, weak = [each for each in sightings if each.strong], [each for each in sightings if not each.strong]
+        waiting, strong = _associate(self._tracks, strong, _LOOSE_IOU, fresh)
+        if waiting:
+            in_view = [track for track in waiting if not track.misses and track.hits >= _TRUSTED_HITS]
+            found = set(in_view).difference(_associate(in_view, weak, _TIGHT_IOU, fresh)[0])
+            waiting = [track for track in waiting if track not in found]
+            waiting, strong = _associate(waiting, strong, _LOOSE_IOU, fresh, widened=True)
+        for track in waiting:
+            track.misses += fresh or not track.misses
+        if ended := [track for track in waiting if self._has_ended(track)]:
+            self._tracks = [track for track in self._tracks if not self._has_ended(track)]
+        self._tracks += [Track(next(self._ids), sighting) for sighting in strong]
+        return [track for track in self._tracks if not track.misses], ended
+
+    def _has_ended(self, track: Track) -> bool:
+        if track.hits < _TRUSTED_HITS:
+            return track.misses > 0
+        return track.misses >= _LEAST_MISSES and track.unseen > self._memory
+
+
+def _one_for_each_object(sightings: Sequence[Sighting]) -> Sequence[Sighting]:
+    """A model that wavers between two classes reports the same box under both."""
+    if len({each.class_id for each in sightings}) < 2:
+        return sightings
+    ranked = sorted(sightings, key=lambda each: (each.strong, each.score), reverse=True)
+    boxes = [each.box for each in ranked]
+    doubles = {worse for better, worse, _ in overlaps(boxes, boxes, _SAME_OBJECT_IOU) if better < worse}
+    return [each for rank, each in enumerate(ranked) if rank not in doubles]
+
+
+def _doubled(box: Box) -> Box:
+    x1, y1, x2, y2 = box
+    return 1.5 * x1 - x2 / 2, 1.5 * y1 - y2 / 2, 1.5 * x2 - x1 / 2, 1.5 * y2 - y1 / 2
+
+
+def _associate(
+    tracks: list[Track], sightings: list[Sighting], least: float, fresh: bool, *, widened: bool = False
+) -> tuple[list[Track], list[Sighting]]:
+    """Give each track its sighting, and return what is left of both.
+
+    `widened` boxes reach an object that is too fast or has been hidden too long to overlap its forecast.
+    """
+    if not tracks or not sightings:
+        return tracks, sightings
+    expected, boxes = [track.expected for track in tracks], [each.box for each in sightings]
+    if widened:
+        expected, boxes = list(map(_doubled, expected)), list(map(_doubled, boxes))
+    gains = []
+    for row, column, iou in overlaps(expected, boxes, least):
+        if sightings[column].class_id in (tracks[row].class_id, tracks[row].latest.class_id):
+            gains.append((row, column, iou))
+        elif iou >= _TIGHT_IOU and not widened:
+            gains.append((row, column, iou * _OTHER_CLASS_DISCOUNT))
+    pairs = best_pairs(gains)
+    for column, row in pairs.items():
+        tracks[row].see(sightings[column], fresh)
+    taken = set(pairs.values())
+    return (
+        [track for row, track in enumerate(tracks) if row not in taken],
+        [each for column, each in enumerate(sightings) if column not in pairs],
+    )

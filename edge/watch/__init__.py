@@ -1,0 +1,1 @@
+"""Watching a runner: the live page, a window, metrics and health."""

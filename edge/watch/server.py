@@ -1,0 +1,125 @@
+"""The runner's web server. It only reads the runner's state, from threads of its own."""
+
+import errno
+import logging
+import socket
+import socketserver
+import sys
+import threading
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import TYPE_CHECKING, Any
+
+from edge.act.settings import Web
+from edge.stream.workers import start_thread
+from edge.watch.access import read_token, refusal
+from edge.watch.site import Reply, Site
+from targets.errors import UserError
+
+if TYPE_CHECKING:
+    from edge.stream.runner import Runner
+
+log = logging.getLogger(__name__)
+MAX_CONNECTIONS = 64
+_HEADERS = (
+    ("Cache-Control", "no-store"),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("Referrer-Policy", "no-referrer"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("X-Frame-Options", "DENY"),
+)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: "WebServer"
+    protocol_version = "HTTP/1.1"
+    timeout = 10  # for a viewer that stops reading or asking
+    disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        self.server.note_request(self.connection)
+        reply = self._reply()
+        self.send_response_only(reply.status)
+        for header in (*_HEADERS, *reply.headers):
+            self.send_header(*header)
+        if reply.status != HTTPStatus.NO_CONTENT:
+            self.send_header("Content-Type", reply.content_type)
+            self.send_header("Content-Length", str(len(reply.body)))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(reply.body)
+
+    do_HEAD = do_GET
+
+    def _reply(self) -> Reply:
+        site, (path, _, query) = self.server.site, self.path.partition("?")
+        if not (refused := refusal(self.headers, self.server.token, is_page=path == "/")):
+            return site.answer(path, query, self.headers.get("Accept", ""))
+        status, reason = refused
+        reply = Reply(status, f"{reason}\n".encode())
+        if status == HTTPStatus.UNAUTHORIZED:
+            reply = site.page if path == "/" and site.page else reply  # the page asks for the token
+            return reply._replace(status=status, headers=(*reply.headers, ("WWW-Authenticate", "Bearer")))
+        return reply
+
+    def log_message(self, *_: Any) -> None:
+        """A request line may hold a token that someone put there."""
+
+
+class WebServer(socketserver.ThreadingTCPServer):
+    daemon_threads = allow_reuse_address = True
+    request_queue_size = MAX_CONNECTIONS
+
+    def __init__(self, settings: Web, runner: "Runner") -> None:
+        self.token, self.site = read_token(settings), Site(runner, with_page=settings.page)
+        self._connections: dict[socket.socket, None] = {}  # the one that has been quiet for longest is first
+        self._lock = threading.Lock()
+        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        try:
+            super().__init__((settings.host, settings.port), _Handler)
+        except OSError as error:
+            message = f"cannot serve on {settings.host} port {settings.port} ({error.strerror}); choose another"
+            # A retry may find the port free, or the network up.
+            may_pass = error.errno in (errno.EADDRINUSE, errno.EADDRNOTAVAIL)
+            raise (RuntimeError if may_pass else UserError)(message) from error
+        host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_address[1]}"
+        start_thread(self.serve_forever, 0.25)
+        log.info("serving %s%s", self.url, "" if settings.page else "/metrics")
+
+    def verify_request(self, request: Any, _address: Any) -> bool:
+        """At the limit the quietest connection goes, so stalled viewers cannot lock out a health check."""
+        with self._lock:
+            if len(self._connections) >= MAX_CONNECTIONS:
+                quietest = next(iter(self._connections))
+                del self._connections[quietest]
+                _hang_up(quietest)
+            self._connections[request] = None
+        return True
+
+    def note_request(self, connection: socket.socket) -> None:
+        with self._lock:
+            if connection in self._connections:
+                self._connections[connection] = self._connections.pop(connection)
+
+    def shutdown_request(self, request: Any) -> None:
+        with self._lock:
+            self._connections.pop(request, None)
+        super().shutdown_request(request)
+
+    def handle_error(self, _request: Any, _address: Any) -> None:
+        if not isinstance(error := sys.exc_info()[1], OSError | ValueError):  # those are the client's doing
+            log.warning("the web server could not answer: %r", error)
+
+    def close(self) -> None:
+        self.shutdown()
+        with self._lock:
+            for connection in self._connections:
+                _hang_up(connection)
+        self.server_close()
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
