@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -66,18 +67,20 @@ class Batches:
         )
         return Batch(np.stack([scene.pixels for scene in scenes]), targets)
 
-    def stream(self, requests: Iterable[Request], threads: int) -> Generator[Batch, None, None]:
-        """The batches in order, each of `threads` making one ahead of its use."""
-        if not threads:
-            yield from map(self.make, requests)
-            return
+    def stream(self, requests: Iterable[Request], threads: int, *, ahead: bool = False) -> Generator[Batch, None, None]:
+        """The batches in order, `threads` at a time: while they are used if `ahead`, and otherwise between uses."""
+        requests, coming = iter(requests), deque[Future[Batch]]()
         with ThreadPoolExecutor(threads) as pool:
-            coming: deque[Future[Batch]] = deque()
-            for request in requests:
-                coming.append(pool.submit(self.make, request))
-                if len(coming) > threads:
-                    yield coming.popleft().result()
-            yield from (future.result() for future in coming)
+            while True:
+                if ahead or not coming:
+                    coming.extend(
+                        pool.submit(self.make, request) for request in islice(requests, threads + ahead - len(coming))
+                    )
+                if not coming:
+                    return
+                if not ahead:
+                    wait(coming)
+                yield coming.popleft().result()
 
     def _scaled_canvas(self, number: int) -> Size:
         if not self.hyper.multi_scale:

@@ -102,10 +102,10 @@ class Trainer:
         turns = range(steps.start * self.accumulated, steps.stop * self.accumulated)
         requests = (Request(turn * compute.processes + compute.rank, plain) for turn in turns)
         # On a CPU, loading beside the network would only take cores from it.
-        threads = 0 if compute.device.type == "cpu" else min(usable_cores(), _MOST_LOADING_THREADS)
+        threads, ahead = min(usable_cores(), _MOST_LOADING_THREADS), compute.device.type != "cpu"
         total, taken = torch.zeros(len(PARTS), device=compute.device), 0
         bar = tqdm(steps, f"Epoch {number}/{self.epochs}", leave=False, disable=None if compute.leads else True)
-        with bar, closing(self.batches.stream(requests, threads)) as batches:
+        with bar, closing(self.batches.stream(requests, threads, ahead=ahead)) as batches:
             for step in bar:
                 progress = (step + 0.5) / (self.epochs * self.steps_per_epoch)
                 loss = self.optimiser.step(self.objective, list(islice(batches, self.accumulated)), progress)

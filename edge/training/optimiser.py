@@ -77,8 +77,10 @@ class Optimiser:
                 losses.append(self._backward(objective, batch))
         self._scaler.unscale_(self._inner)
         # Gradients are the same in every process by now, so all decide alike.
-        good = bool(nn.utils.clip_grad_norm_(self._trained.values(), _LARGEST_GRADIENT, foreach=True).isfinite())
-        if good:
+        norm = nn.utils.get_total_norm([p.grad for p in self._trained.values() if p.grad is not None], foreach=True)
+        if good := bool(norm.isfinite()):
+            if norm > _LARGEST_GRADIENT:
+                nn.utils.clip_grads_with_norm_(self._trained.values(), _LARGEST_GRADIENT, norm, foreach=True)
             for group in self._inner.param_groups:
                 group["lr"] = self.recipe.rate_at(progress)
             self._inner.step()

@@ -139,7 +139,7 @@ def store(tmp_path_factory):
 @pytest.mark.parametrize("options", [{}, {"mosaic": 0}, {"multi_scale": True}, {"copy_paste": 1}])
 def test_batches_have_labels_on_their_objects(store, options):
     batches = Batches(store, Hyperparameters(**SAME_COLOURS, **options), 8, 32, seed=0)
-    for pixels, (images, xyxy, class_ids) in batches.stream(map(Request, range(6)), threads=0):
+    for pixels, (images, xyxy, class_ids) in batches.stream(map(Request, range(6)), threads=1):
         unlabelled = np.stack([lit(pixels, class_id) for class_id in range(3)], axis=1)
         objects = unlabelled.sum()
         for image, (left, top, right, bottom), class_id in zip(
@@ -164,13 +164,15 @@ def test_a_plain_epoch_shows_each_image_once_and_alone(store):
 
 
 def test_batches_depend_on_the_seed_and_not_on_threads(store):
-    def pixels(seed, threads, albumentations=1):
+    def pixels(seed, threads, albumentations=1, ahead=False):
         hyper = Hyperparameters(mixup=0.5, copy_paste=0.5, albumentations=albumentations)
-        return [batch.pixels for batch in Batches(store, hyper, 4, 32, seed).stream(map(Request, range(5)), threads)]
+        batches = Batches(store, hyper, 4, 32, seed).stream(map(Request, range(5)), threads, ahead=ahead)
+        return [batch.pixels for batch in batches]
 
-    assert np.array_equal(pixels(0, 0), pixels(0, 3))
-    assert not np.array_equal(pixels(0, 0), pixels(1, 0))
-    assert not np.array_equal(pixels(0, 0)[0][0], pixels(0, 0, albumentations=0)[0][0])
+    assert np.array_equal(pixels(0, 1), pixels(0, 3))
+    assert np.array_equal(pixels(0, 1), pixels(0, 2, ahead=True)) and len(pixels(0, 3)) == 5
+    assert not np.array_equal(pixels(0, 1), pixels(1, 1))
+    assert not np.array_equal(pixels(0, 1)[0][0], pixels(0, 1, albumentations=0)[0][0])
 
 
 def test_albumentations_opens_no_connection():
