@@ -48,3 +48,16 @@ deploy: $(READY)
 .PHONY: soak
 soak: $(READY)
 	$(BIN)/pytest -qs tests/stream/soak.py
+
+.PHONY: tune
+tune: $(READY)
+	@$(BIN)/python -m edge.tune $(call option,--weights,WEIGHTS) $(call option,--calib,CALIB) \
+		$(call option,--out,OUT) $(call option,--size,SIZE) $(call option,--classes,CLASSES) \
+		$(call option,--minutes,MINUTES) $(call option,--speedup,SPEEDUP) $(call option,--floor,FLOOR)
+
+.PHONY: bench
+bench: $(READY)
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.arithmetic
+	$(BIN)/python -m benchmarks.conversion
+	$(BIN)/python -m benchmarks.datasets

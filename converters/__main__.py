@@ -10,7 +10,7 @@ def main() -> None:
     parser.add_argument(
         "--weights",
         type=user_path,
-        help="a checkpoint, a YOLOv5 .pt, or an official model such as yolov5s "
+        help="a checkpoint, a YOLOv5 .pt, Darknet's .weights or .cfg, or an official model such as yolov5s "
         "(default: the newest training run in runs/, or else the official yolov5n)",
     )
     parser.add_argument(

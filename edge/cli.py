@@ -1,10 +1,11 @@
 """What every command shares: logging to stderr, and a user's mistake as one line with exit status 2."""
 
 import argparse
+import io
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,10 +23,16 @@ def user_path(text: str) -> Path:
     return Path(text).expanduser()  # not every shell expands the ~ in WEIGHTS=~/best.pt
 
 
+def comma_separated(arguments: Iterable[str]) -> tuple[str, ...]:
+    return tuple(item.strip() for text in arguments for item in text.split(",") if item.strip())
+
+
 def run_command(main: Callable[[], int | None], extra: str = "media") -> NoReturn:
     """Run `main` and exit with its status. `extra` names the install that has the command's libraries."""
     # By default torch's threads spin so long for each other that one busy core slows them down thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class name must not crash an ASCII terminal
     logging.basicConfig(format="%(message)s")
     for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)

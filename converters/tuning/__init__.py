@@ -1,0 +1,1 @@
+"""Fitting a model to one scene: a cheaper network learns to give the original's results there."""

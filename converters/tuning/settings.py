@@ -1,0 +1,25 @@
+"""What the user asks of tuning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from targets.errors import UserError
+
+
+@dataclass(frozen=True)
+class Settings:
+    weights: Path
+    calib: Path | None = None
+    out: Path | None = None
+    size: str | None = None
+    classes: Sequence[str] = ()
+    minutes: float = 15
+    speedup: float = 1.7
+    floor: float = 90
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least, most in (("minutes", 0.01, 10_080), ("speedup", 1, 10), ("floor", 0, 100)):
+            if not least <= getattr(self, name) <= most:
+                raise UserError(f"--{name} is {getattr(self, name):g}; give a value from {least} to {most}")

@@ -1,0 +1,111 @@
+"""YOLOv5n, converted as users convert it."""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import onnx
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+from converters.convert import convert
+from edge import Detector
+from edge.bundle import read_bundle
+from edge.decoding import Selection
+from edge.images import read_image
+from edge.shapes import Size
+from edge.thin_head import GATE_MARGIN
+from tests.quantise.tensorrt_rules import broken_rules
+
+
+@pytest.fixture(scope="module")
+def converted(data, tmp_path_factory):
+    @cache
+    def report(target):
+        out = tmp_path_factory.mktemp("real") / target
+        return convert(target, data / "weights/yolov5n.pt", data / "coco-train", out=out)
+
+    return report
+
+
+@pytest.fixture(scope="module")
+def reference(data):
+    return json.loads((data / "reference/yolov5n-coco-val.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def photo(data):
+    return data / "coco-val/images/000000017627.jpg"
+
+
+# On 159 images, the same method scores up to a point higher or lower with another CPU's rounding in calibration.
+@pytest.mark.parametrize(("target", "least"), [("onnx", 99.5), ("intel", 94), ("rpi", 93), ("jetson", 92)])
+def test_agreement_with_the_original_implementation(converted, shared, reference, target, least):
+    bundle = replace(read_bundle(converted(target).folder), sizes=(Size(640, 640),))
+    detector = Detector(bundle, conf=0.05, runtime="onnx" if target == "jetson" else None)
+    found = (detector(read_image(shared / "data/coco-val/images" / name)) for name in reference)
+    rows = [np.column_stack([each.xyxy, each.scores, each.class_ids]) for each in found]
+    assert runpy.run_path(shared / "tools/agreement.py")["agreement"](list(reference.values()), rows) >= least
+
+
+def test_the_tflite_file_is_all_integers_and_all_in_xnnpack(converted):
+    report = converted("rpi")
+    tensors = Interpreter(str(report.folder / "model.tflite")).get_tensor_details()
+    assert {tensor["dtype"] for tensor in tensors} == {np.int8, np.int32}
+    assert (report.undelegated_operators, report.int8_share) == ((), 1)
+
+
+def test_the_jetson_graph_follows_tensorrts_rules(converted):
+    report = converted("jetson")
+    assert broken_rules(onnx.load(report.folder / "model.onnx")) == []
+    assert report.int8_share >= 0.85
+    assert list(report.float_layers) == ["layer0", "head0", "head1", "head2"]
+
+
+def test_the_rule_check_notices_a_zero_point(converted):
+    model = onnx.load(converted("jetson").folder / "model.onnx")
+    zero = next(tensor for tensor in model.graph.initializer if tensor.data_type == onnx.TensorProto.INT8)
+    zero.raw_data = b"\x03" * len(zero.raw_data)
+    assert broken_rules(model)
+
+
+LOGITS = """
+import sys, numpy, cv2, edge
+detector = edge.Detector(sys.argv[1])
+outputs = detector.infer(cv2.resize(cv2.imread(sys.argv[2]), (640, 480)))
+head = detector.bundle.heads[2]
+numpy.save(sys.argv[3], outputs[head.features] @ head.weight + head.bias)
+"""
+
+
+def test_cpus_without_vnni_do_not_saturate(converted, photo, tmp_path):
+    def logits(target, instructions):
+        command = [sys.executable, "-c", LOGITS, converted(target).folder, photo, tmp_path / "logits.npy"]
+        subprocess.run(command, env=os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}, check=True)
+        return np.load(tmp_path / "logits.npy")
+
+    exact = logits("onnx", "ALL")
+    best, *others = (np.abs(logits("intel", name) - exact).mean() for name in ("ALL", "AVX2", "AVX512_CORE", "SSE41"))
+    assert best < 0.1 and others == pytest.approx([best] * 3, rel=0.1)
+
+
+@pytest.mark.parametrize("target", ["rpi", "intel"])
+def test_the_gate_closes_on_nothing_that_the_head_would_pass(converted, photo, target):
+    detector = Detector(converted(target).folder)
+    outputs = detector.infer(read_image(photo))
+    for thin in detector.bundle.heads:
+        objectness = (outputs[thin.features] @ thin.weight + thin.bias)[..., 4::85]
+        gate = (outputs[thin.gate] - np.float32(thin.gate_zero)) * thin.gate_scale
+        assert (objectness - gate)[objectness > Selection(0.001).least_logit].max() < GATE_MARGIN
+
+
+def test_the_order_of_outputs_does_not_matter(converted, photo):
+    bundle = read_bundle(converted("intel").folder)
+    first, second = (Detector(each)(read_image(photo)) for each in (bundle, replace(bundle, heads=bundle.heads[::-1])))
+    assert len(first) > 5
+    np.testing.assert_array_equal(first.xyxy, second.xyxy)

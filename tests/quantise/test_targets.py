@@ -1,0 +1,92 @@
+"""The failures that every target must be free of, on a hand-set network."""
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from converters.writers import write_model
+from edge import Detector
+from edge.bundle import read_bundle
+from edge.model.architecture import IMAGE, Builder
+from edge.model.network import Network, as_network_input
+from edge.shapes import Size
+from targets import TARGETS
+from tests.toy import COLOURS, scene, toy_bundle, toy_network
+
+NAMES, ANCHOR = ("Rotkäppchen", "緑", "<b>синий</b>"), (37.5, 21.25)
+
+
+def detector_for(bundle):
+    return Detector(bundle, runtime="onnx" if bundle.target == "jetson" else None)
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def bundle(request, tmp_path_factory):
+    return read_bundle(toy_bundle(tmp_path_factory.mktemp("toy"), request.param, "640", toy_network(NAMES, ANCHOR)))
+
+
+def test_odd_anchors_and_names_survive(bundle):
+    found = detector_for(bundle)(scene(640, 384, [("blue", 17, 2)]))
+    assert [bundle.class_names[index] for index in found.class_ids] == [NAMES[2]]
+    np.testing.assert_allclose(found.xyxy, [[560 - 18.75, 80 - 10.625, 560 + 18.75, 80 + 10.625]], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("source", "canvas"),
+    [
+        ((640, 384),) * 2,
+        ((384, 640),) * 2,
+        ((1920, 1080), (640, 384)),
+        ((1080, 1920), (384, 640)),
+        ((641, 359), (640, 384)),
+    ],
+)
+def test_an_off_centre_object_maps_back_within_a_pixel(bundle, source, canvas):
+    gain = min(np.divide(canvas, source))
+    margin = (np.array(canvas) - np.array(source) * gain) / 2
+    centre = (np.array([9.5, 2.5]) * 32 - margin) / gain
+    image = np.full((*source[::-1], 3), 114, np.uint8)
+    corners = [np.round(centre + sign * 16 / gain).astype(int).tolist() for sign in (-1, 1)]
+    found = detector_for(bundle)(cv2.rectangle(image, *corners, COLOURS["red"], cv2.FILLED))
+    half = np.array(ANCHOR) / 2 / gain
+    np.testing.assert_allclose(found.xyxy, [[*centre - half, *centre + half]], atol=1)
+
+
+@pytest.mark.parametrize("target", TARGETS[:3])
+def test_every_activation_and_kind_of_layer_converts(target, tmp_path):
+    torch.manual_seed(0)
+    net = Builder()
+    stem, branches = net.conv("stem", IMAGE, 8, 3, 2), []
+    # Side by side, as depth would amplify the noise of a random network.
+    for activation in ("hardswish", "relu", "leaky", "silu"):
+        net.activation = activation
+        skip = net.conv(activation, stem, 8)
+        branches.append(net.add(f"{skip}_add", skip, net.conv(f"{skip}_change", skip, 8, 3)))
+    coarse = net.pool("pooled", net.conv("down", stem, 8, 3, 2), 3)
+    for features in (net.conv("fine", net.concat("all", net.upsample("up", coarse), *branches), 16), "down"):
+        net.head(features, [(8, 8)], 2)
+    network = Network(net.finish("mixed", ["a", "b"]))
+    random = np.random.default_rng(0)
+    images = [cv2.resize(random.integers(0, 256, (6, 8, 3), np.uint8), (64, 48)) for _ in range(25)]
+    with torch.no_grad():
+        for module in network.modules():
+            module.momentum = 1.0
+        network(as_network_input(torch.from_numpy(np.stack(images))))
+        expected = network.eval()(as_network_input(torch.from_numpy(images[-1])[None]))
+
+    written = write_model(target, network, [Size(64, 48)], images[:-1], tmp_path)
+    outputs = detector_for(written.bundle).infer(images[-1])
+    assert written.undelegated_operators == ()
+    for thin, grid in zip(written.bundle.heads, expected, strict=True):
+        logits = outputs[thin.features] @ thin.weight + thin.bias
+        gate = (outputs[thin.gate] - np.float32(thin.gate_zero)) * thin.gate_scale
+        error = np.abs(logits - grid.permute(0, 2, 3, 1).numpy()).mean() / grid.std((2, 3)).mean().item()
+        assert error < 0.06
+        assert np.abs(gate - logits[..., 4:5]).max() < 0.1
+
+
+def test_a_single_class_scores_its_objectness(tmp_path):
+    bundle = read_bundle(toy_bundle(tmp_path, "intel", network=toy_network(["any"])))
+    found = detector_for(bundle)(scene(256, 256, [("green", 1, 1)]))  # its class logit is -6
+    assert found.scores.tolist() == pytest.approx([0.997], abs=0.003)
