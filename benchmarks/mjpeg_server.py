@@ -18,13 +18,17 @@ class MjpegServer:
     """Refuses connections until `start`. `mode` is "play", "silent", or "cut", which hangs up in mid-frame."""
 
     def __init__(self, image: Pixels, fps: float = 30, frames_per_connection: int | None = None) -> None:
-        jpeg = cv2.imencode(".jpg", image)[1].tobytes()
-        self._part, self._fps, self._frames = _PART % (len(jpeg), jpeg), fps, frames_per_connection
+        self.show(image)
+        self._fps, self._frames = fps, frames_per_connection
         self._listener = socket.socket()
         self._listener.bind(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/video"
         self.mode = "play"
         self.sent: list[float] = []  # when each frame of the latest connection left
+
+    def show(self, image: Pixels) -> None:
+        jpeg = cv2.imencode(".jpg", image)[1].tobytes()
+        self._part = _PART % (len(jpeg), jpeg)
 
     def start(self) -> "MjpegServer":
         self._listener.listen()

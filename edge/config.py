@@ -65,7 +65,7 @@ class Config:
     skip_still: bool = False
     still_interval: float = 5  # seconds between forced passes
     track: bool = False
-    track_memory: float = 1  # seconds
+    track_memory: float = 2  # seconds
     thresholds: tuple[Threshold, ...] = ()
     masks: tuple[Mask, ...] = ()
     zones: tuple[Zone, ...] = ()

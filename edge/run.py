@@ -48,6 +48,7 @@ def _parser() -> Parser:
     add("--save", type=Path, metavar="PATH", help="write annotated pictures: a video, an image or a folder")
     switch("--overwrite", help="replace earlier output, instead of renaming it")
     switch("--track", help="give each detection a track_id that follows its object")
+    add("--track-memory", type=float, metavar="S", help=f"seconds to remember a hidden object ({Config.track_memory})")
     add("--events", type=Path, metavar="FILE|-", help="write a line of JSON when an object enters, leaves or crosses")
     add("--snapshots", type=Path, metavar="DIR", help="write a picture of each event")
     add("--disk-mb", type=float, metavar="MB", help="cap on --jsonl, --events and --snapshots (default: 1000 if live)")

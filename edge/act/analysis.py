@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from edge.act.counters import LineCounter, PlaceCounter, ZoneCounter
-from edge.act.filters import Limits, Sieve, limits_by_class
+from edge.act.filters import Limits, Sieve, chosen_ids, limits_by_class
 from edge.act.settings import Line, Mask, Zone
 from edge.act.tracking import WEAK_SCORE, Tracker
 from edge.config import Config
@@ -58,6 +58,10 @@ def open_scenes(
     tables: tuple[Mask | Zone | Line, ...] = (*config.masks, *config.zones, *config.lines)
     if any(table.source is not None and str(table.source) not in names for table in tables):
         raise UserError(f"a zone, line or mask names a source that is not there; choose from: {', '.join(names)}")
+    kept = chosen_ids(config.classes, class_names)
+    for place in (*config.zones, *config.lines):
+        if place.classes and not chosen_ids(place.classes, class_names) <= kept:
+            raise UserError(f"{place.name!r} counts a class that is never reported; add it to the runner's classes")
     limits = limits_by_class(config.conf, config.thresholds, class_names)
     least = min(WEAK_SCORE if config.tracks else 1, *(each.conf for each in limits))
     return {stats: Scene(stats.name, config, limits, class_names) for stats in sources}, least

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 
 Box = Sequence[float]  # x1, y1, x2, y2
+_START = 1 << 62  # stands for the column before the first of a chain
 
 
 def overlaps(firsts: Sequence[Box], seconds: Sequence[Box], least: float) -> Iterator[tuple[int, int, float]]:
@@ -38,14 +39,14 @@ def best_pairs(gains: Sequence[tuple[int, int, float]]) -> dict[int, int]:
 
 def _augment(row: int, costs: dict[int, dict[int, float]], owners: dict[int, int], prices: dict[int, float]) -> None:
     """One step of the Hungarian method: seat `row` along the cheapest chain of displacements."""
-    frontier: list[tuple[float, int, int | None]] = []
-    reached: dict[int, tuple[float, int | None]] = {}  # each column's distance, and the column before it
-    mover, base, column = row, 0.0, None
+    frontier: list[tuple[float, int, int]] = []
+    reached: dict[int, tuple[float, int]] = {}  # each column's distance, and the column before it
+    mover, base, column = row, 0.0, _START
     while True:
         for option, cost in costs[mover].items():
             if option not in reached:
                 heappush(frontier, (base + cost + prices.get(option, 0), option, column))
-        while column is None or column in reached:
+        while column == _START or column in reached:
             distance, column, before = heappop(frontier)
         reached[column] = distance, before
         if column not in owners:
@@ -54,6 +55,6 @@ def _augment(row: int, costs: dict[int, dict[int, float]], owners: dict[int, int
         base = distance - costs[mover][column] - prices.get(column, 0)
     for seen, (its_distance, _) in reached.items():
         prices[seen] = prices.get(seen, 0) + distance - its_distance
-    while column is not None:
+    while column != _START:
         before = reached[column][1]
-        owners[column], column = row if before is None else owners[before], before
+        owners[column], column = row if before == _START else owners[before], before

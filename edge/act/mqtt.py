@@ -54,7 +54,7 @@ class Publisher:
         self.connected, self.problem = False, ""
         self._topics, self._address = topics, (settings.host, settings.port or (8883 if settings.uses_tls else 1883))
         self._retained: dict[str, str] = {}  # what this connection has published
-        self._sent = self._acknowledged = 0
+        self._sent = self._acknowledged = self._batch_events = 0
         self._lock, self._wake = threading.Lock(), threading.Event()
         self._deadline: float | None = None  # for closing
         self._thread: threading.Thread | None = None
@@ -93,25 +93,27 @@ class Publisher:
         self._deadline = time.monotonic() + _CLOSE_SECONDS
         self._wake.set()
         self._thread.join()
-        self._client.disconnect()  # this ends paho's thread, which is not joined since it may be waiting to connect
-        if self.waiting:
-            log.warning("%d events did not reach the MQTT broker", len(self.waiting))
+        if undelivered := len(self.waiting) + min(self._batch_events, self._sent - self._acknowledged):
+            log.warning("%d events did not reach the MQTT broker", undelivered)
+        self._sign_off()
+
+    def _sign_off(self) -> None:
+        """This ends paho's thread, which is not joined, since it may be waiting to connect."""
+        self._client.publish(self._topics.status, OFFLINE, qos=1, retain=True)  # a clean disconnect sends no will
+        self._client.disconnect()
 
     def _publish(self) -> None:
         while self._deadline is None or (time.monotonic() < self._deadline and (self.connected or not self.problem)):
             self._wake.clear()
-            is_ready = self.connected and self._acknowledged == self._sent
-            if is_ready and not self._send_batch() and self._retained.get(self._topics.status) == OFFLINE:
+            is_closing, is_ready = self._deadline is not None, self.connected and self._acknowledged == self._sent
+            if is_ready and not self._send_batch() and is_closing:
                 return
             self._wake.wait(0.5)
 
     def _send_batch(self) -> bool:
-        closing, known = self._deadline is not None, self._retained
         with self._lock:
             events = [self.waiting.popleft() for _ in range(min(_BATCH, len(self.waiting)))]
-        wanted = self._topics.retained()
-        if closing and not self.waiting:
-            wanted[self._topics.status] = OFFLINE  # a broker sends no will after a clean disconnect
+        known, wanted, self._batch_events = self._retained, self._topics.retained(), len(events)
         changed = {topic: payload for topic, payload in wanted.items() if known.get(topic) != payload}
         known |= changed
         self._sent += len(events) + len(changed)
@@ -129,6 +131,9 @@ class Publisher:
     def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if reason.is_failure:
             self._report(f"the broker answered: {reason}")
+            return
+        if self._deadline and self._thread and not self._thread.is_alive():  # the answer came after closing
+            self._sign_off()
             return
         log.info("MQTT is connected to %s:%d, under %s", *self._address, self._topics.root)
         self._retained, self.connected, self.problem = {}, True, ""  # a restarted broker may have forgotten it all

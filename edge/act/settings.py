@@ -1,5 +1,6 @@
 """The tables of the runner's configuration. They are checked here as far as can be without the model or secrets."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,7 @@ WHOLE_PICTURE: Points = ((0, 0), (1, 0), (1, 1), (0, 1))
 HEADINGS = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
 MAX_POINTS = 256
 MAX_NAME = 100
+_HOST = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*(%\w+)?"  # a name, IPv4 or IPv6
 
 
 def _check_points(owner: str, points: Points) -> None:
@@ -119,7 +121,7 @@ class Mqtt:
     queue: int = 10_000
 
     def __post_init__(self) -> None:
-        if not self.host or self.host.count(":") == 1 or any(mark in self.host for mark in "/@ "):
+        if not re.fullmatch(_HOST, self.host):
             raise UserError("mqtt.host takes a bare name or address; give port, tls, username and password apart")
         require_range("mqtt.port", self.port, 1, 65535)
         require_range("mqtt.queue", self.queue, 1, 1_000_000)

@@ -44,9 +44,10 @@ def paced(results: Iterator[Result]) -> Iterator[Result]:
     for result in results:
         frame, now = result.frame, time.monotonic()
         wait = starts.setdefault(frame.stats, now - frame.position) + frame.position - now
+        held = min(max(wait, 0), 1)
         if abs(wait) > 1:
-            starts[frame.stats] = now - frame.position
-        time.sleep(min(max(wait, 0), 1))
+            starts[frame.stats] = now + held - frame.position
+        time.sleep(held)
         yield result
 
 

@@ -15,11 +15,12 @@ import cv2
 from edge.bundle import read_bundle
 from edge.config import Config, Source
 from edge.detector import Detector, usable_cores
+from edge.stream import features
 from edge.stream.default_model import default_bundle
 from edge.stream.frames import Result, SourceStats
 from edge.stream.layouts import choose_layouts
 from edge.stream.live import LivePipeline
-from edge.stream.outputs import disk_share, open_outputs
+from edge.stream.outputs import open_outputs
 from edge.stream.pictures import DamagedInput
 from edge.stream.pipeline import FilePipeline, paced
 from edge.stream.sources import LiveSource, Recording, open_sources
@@ -27,11 +28,7 @@ from edge.stream.workers import Outcome, hire
 from targets.errors import UserError
 
 if TYPE_CHECKING:
-    from edge.act.analysis import Scene
-    from edge.act.mqtt import Publisher
     from edge.act.overlay import Painter
-    from edge.act.snapshots import Snapshots
-    from edge.watch.window import Windows
 
 log = logging.getLogger(__name__)
 _GPU_WORKERS = 2  # one prepares a frame while the other's is on the GPU
@@ -60,10 +57,10 @@ class Runner:
         self.is_live = bool(live)
         self.latest: dict[SourceStats, Result] = {}  # kept only for the page, the window and metrics
         self.url: str | None = None  # of the web server, while it runs
-        self._scenes, self._least_score = self._open_scenes()
+        self._scenes, self._least_score = features.scenes(self)
         self.counters = {stats: scene.counters for stats, scene in self._scenes.items()}
-        self.publisher, self.snapshots = self._open_publisher(), self._open_snapshots()
-        self._open_gates()
+        self.publisher, self.snapshots = features.publisher(self), features.snapshots(self)
+        features.install_gates(self)
         on_gpu = (config.runtime or self.bundle.target) == "jetson"
         cores = _GPU_WORKERS if on_gpu else usable_cores()
         images = sum(len(s.images) if isinstance(s, Recording) and s.images else cores for s in self.sources)
@@ -75,50 +72,6 @@ class Runner:
         self.stopping = False
         self.finishing = False  # whether only the outputs remain to be closed
         self._results = self._run()
-
-    # Each feature is imported only if it is on.
-
-    def _open_scenes(self) -> "tuple[dict[SourceStats, Scene], float]":
-        config = self.config
-        if not (config.tracks or config.thresholds or config.masks):
-            return {}, config.conf
-        from edge.act.analysis import open_scenes
-
-        return open_scenes(config, self.stats, self.class_names)
-
-    def _open_publisher(self) -> "Publisher | None":
-        if not self.config.mqtt:
-            return None
-        try:
-            from edge.act.mqtt import Publisher
-        except ModuleNotFoundError as error:
-            raise UserError("MQTT needs paho-mqtt 2; in the edge-yolo folder run: pip install '.[service]'") from error
-        return Publisher(self.config.mqtt, self.counters)
-
-    def _open_snapshots(self) -> "Snapshots | None":
-        if not self.config.snapshots:
-            return None
-        from edge.act.snapshots import Snapshots
-
-        return Snapshots(self.config.snapshots, disk_share(self.config, self.is_live), self.painter)
-
-    def _open_gates(self) -> None:
-        if self.config.skip_still:
-            from edge.stream.still import StillGate
-
-            for stats in self.stats:
-                stats.gate = StillGate(max(map(max, self.bundle.sizes)), self.config.still_interval)
-
-    def _open_viewers(self, stack: ExitStack) -> "Windows | None":
-        if self.config.web:
-            from edge.watch.server import WebServer
-
-            self.url = stack.enter_context(closing(WebServer(self.config.web, self))).url
-        if not self.config.show:
-            return None
-        from edge.watch.window import Windows
-
-        return stack.enter_context(closing(Windows(self)))
 
     @cached_property
     def painter(self) -> "Painter":
@@ -164,7 +117,7 @@ class Runner:
             cv2.setNumThreads(0)  # the workers use every core, and OpenCV's pool would spin against them
             for output in self.outputs:
                 stack.callback(output.close)
-            windows = self._open_viewers(stack)
+            self.url, windows = features.serve(self, stack), features.windows(self, stack)
             if self.publisher:
                 self.publisher.start()
             if self._live:

@@ -1,26 +1,28 @@
 """`--skip-still`: the model runs only on frames that differ from the last one that it ran on."""
 
+import math
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
-from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 from edge.boxes import Detections
 from edge.images import Picture
 from edge.stream.frames import Frame, Gate, Result
 from edge.stream.pictures import DamagedInput
-from targets.runtime import Pixels
 
+Plane = NDArray[Any]
 _MOST_CELLS = 0.4  # of the model's width: a cell is 2.5 to 5 of its pixels, so that the least object fills one
 _LEAST_CHANGE, _MOST_CHANGE = 12, 36  # grey levels; between them, the threshold follows the noise
 _NOISE_FACTOR = 8  # times the mean deviation: over six standard deviations
 _MOST_GAIN = 1.25
 _LIGHT_CELLS = (15, 15)  # a change that is smooth over this many cells is light
-_SHAKE = 0.25  # of an edge's contrast is forgiven
-_SETTLING_FRAMES = 2  # after a change, so that a result which is kept has been confirmed
+_LEAST_SHAKE, _MOST_SHAKE = 0.15, 0.75  # of an edge's contrast is forgiven, by how far the whole picture has moved
+_CLEAR_CHANGE, _SETTLING_FRAMES = 2, 2  # more passes follow a clear change, so that a new object is confirmed
 _BUSY_CHANGES, _BUSY_FRAMES = 3, 6
 
 
@@ -28,34 +30,45 @@ class Thumbnail:
     """A picture's planes, averaged down. That removes most sensor noise, and needs no colour conversion."""
 
     def __init__(self, picture: Picture, longest: float) -> None:
-        planes: Sequence[Pixels] = picture.planes() if hasattr(picture, "planes") else (picture.bgr(),)
-        self.size, self.planes = picture.size, [_shrink(plane, longest) for plane in planes]
+        planes: Sequence[Plane] = picture.planes() if hasattr(picture, "planes") else (picture.bgr(),)
+        self.planes = [_shrink(plane, longest) for plane in planes]
+        self._layout = picture.size, [plane.shape for plane in self.planes]
         self.brightness = sum(cv2.mean(self.planes[0])) + 1
 
     @cached_property
-    def _slack(self) -> list[MatLike]:
-        edges = [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for plane in self.planes]
-        return [cv2.convertScaleAbs(each, alpha=_SHAKE) for each in edges]
+    def _contrasts(self) -> list[Plane]:
+        return [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) for plane in self.planes]
 
-    def differs_from(self, earlier: "Thumbnail") -> bool:
-        gain = self.brightness / earlier.brightness
-        if [plane.shape for plane in self.planes] != [plane.shape for plane in earlier.planes]:
-            return True
-        if self.size != earlier.size or not 1 / _MOST_GAIN < gain < _MOST_GAIN:
-            return True
+    @cached_property
+    def _slopes(self) -> list[tuple[Plane, float]]:
+        """Across and down, each with its sum of squares."""
+        slopes = [cv2.Sobel(self.planes[0], cv2.CV_32F, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0)]
+        return [(slope, cv2.norm(slope, cv2.NORM_L2SQR) + 1) for slope in slopes]
+
+    def _shift(self, change: Plane) -> float:
+        """By how many cells the whole picture would have moved to make this change, by least squares."""
+        return sum(abs(float((slope * change).sum())) / energy for slope, energy in self._slopes)
+
+    def change_from(self, earlier: "Thumbnail") -> float:
+        """The greatest change of a cell, in units of what noise explains."""
+        gain, forgiven, greatest = self.brightness / earlier.brightness, _LEAST_SHAKE, 0.0
+        if self._layout != earlier._layout or not 1 / _MOST_GAIN < gain < _MOST_GAIN:
+            return math.inf
         for index, (now, before) in enumerate(zip(self.planes, earlier.planes, strict=True)):
-            if cv2.norm(now, before, cv2.NORM_INF) <= _LEAST_CHANGE:
+            if greatest > _CLEAR_CHANGE or cv2.norm(now, before, cv2.NORM_INF) <= _LEAST_CHANGE:
                 continue
             change = cv2.addWeighted(now, 1, before, -1 if index else -gain, 0, dtype=cv2.CV_16S)
-            change = cv2.convertScaleAbs(cv2.subtract(change, cv2.blur(change, _LIGHT_CELLS)))
+            change = cv2.subtract(change, cv2.blur(change, _LIGHT_CELLS))
             noise = cv2.norm(change, cv2.NORM_L1) / change.size
-            excess = cv2.norm(cv2.subtract(change, earlier._slack[index]), cv2.NORM_INF)
-            if excess > min(max(_LEAST_CHANGE, _NOISE_FACTOR * noise), _MOST_CHANGE):
-                return True
-        return False
+            if not index:
+                forgiven = min(_LEAST_SHAKE + 2 * earlier._shift(change), _MOST_SHAKE)
+            excess = cv2.addWeighted(cv2.convertScaleAbs(change), 1, earlier._contrasts[index], -forgiven, 0)
+            threshold = min(max(_LEAST_CHANGE, _NOISE_FACTOR * noise), _MOST_CHANGE)
+            greatest = max(greatest, cv2.norm(excess, cv2.NORM_INF) / threshold)
+        return greatest
 
 
-def _shrink(plane: MatLike, longest: float) -> MatLike:
+def _shrink(plane: Plane, longest: float) -> Plane:
     """Exact halving is many times faster than any other averaging."""
     while max(plane.shape[:2]) > longest and min(plane.shape[:2]) > 1:
         height, width = plane.shape[0] // 2, plane.shape[1] // 2
@@ -93,15 +106,15 @@ class StillGate(Gate):
             self._reference = None if self._owed else Thumbnail(frame.picture, self._longest)
             return False
         thumbnail = Thumbnail(frame.picture, self._longest)
-        if self._reference is None or thumbnail.differs_from(self._reference):
-            self._changes += 1
-            # In a scene that keeps changing, comparing less often saves its cost and loses nothing.
-            self._owed = _BUSY_FRAMES if self._changes >= _BUSY_CHANGES else _SETTLING_FRAMES
-            return False
-        self._changes = 0
-        if 0 <= frame.position - self._position < self._interval:
+        change = thumbnail.change_from(self._reference) if self._reference else math.inf
+        self._changes = self._changes + 1 if change > 1 else 0
+        if change <= 1 and 0 <= frame.position - self._position < self._interval:
             return True
         self._reference = thumbnail
+        if self._changes >= _BUSY_CHANGES:  # while the scene keeps changing, comparing less often loses nothing
+            self._owed = _BUSY_FRAMES
+        elif change > _CLEAR_CHANGE:
+            self._owed = _SETTLING_FRAMES
         return False
 
     def complete(self, result: Result) -> Result:

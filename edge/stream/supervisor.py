@@ -7,6 +7,7 @@ import threading
 import time
 
 from edge.stream.frames import SourceStats
+from edge.stream.jsonl import STDOUT
 from edge.stream.runner import Runner
 from edge.stream.workers import start_thread
 from targets.sd_notify import notify, under_systemd, watchdog_seconds
@@ -40,7 +41,7 @@ class Supervisor:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._closed = runner, threading.Event()
         self._watchdog = watchdog_seconds()
-        lines_on_terminal = str(runner.config.jsonl) == "-" and sys.stdout.isatty()
+        lines_on_terminal = STDOUT in (runner.config.jsonl, runner.config.events) and sys.stdout.isatty()
         self._redraws = sys.stderr.isatty() and not lines_on_terminal
         self._logs = not (self._redraws or runner.outputs or under_systemd())
         self._told_ready = False

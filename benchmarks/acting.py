@@ -1,0 +1,84 @@
+"""What tracks, zones, MQTT and metrics cost: `python -m benchmarks.acting BUNDLE VIDEO`. It needs mosquitto."""
+
+import argparse
+import statistics
+import threading
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
+
+import numpy as np
+
+from benchmarks.mosquitto import Mosquitto
+from edge.act.analysis import open_scenes
+from edge.act.settings import Line, Mqtt, Web, Zone
+from edge.boxes import Detections
+from edge.config import Config
+from edge.images import ArrayPicture
+from edge.stream.frames import Frame, Result, SourceStats
+from edge.stream.runner import Runner
+
+PLACES: dict[str, Any] = {
+    "zones": (Zone("left", ((0, 0), (0.5, 0), (0.5, 1), (0, 1))), Zone("middle", ((0.3, 0.2), (0.9, 0.3), (0.6, 1)))),
+    "lines": (Line("gate", ((0.7, 0), (0.7, 1))),),
+}
+
+
+def scrape_each_second(url: str, done: threading.Event) -> None:
+    while True:
+        build_opener(ProxyHandler({})).open(f"{url}/metrics").read()
+        if done.wait(1):
+            return
+
+
+def measure(video: str, **settings: Any) -> tuple[float, float]:
+    """Frames a second, and CPU seconds a frame, once the model has loaded."""
+    marks, done = [], threading.Event()
+    with Runner(video, **settings) as runner:
+        for result in runner:
+            marks.append((time.monotonic(), time.process_time()))
+            if runner.url and not result.frame.number:
+                threading.Thread(target=scrape_each_second, args=(runner.url, done), daemon=True).start()
+            if runner.stats[0].state == "ended":
+                done.set()
+    wall, cpu = np.subtract(marks[-1], marks[20]) / (len(marks) - 21)
+    return 1 / wall, cpu
+
+
+def crowd_seconds(objects: int, frames: int = 100) -> float:
+    """CPU seconds a frame for tracks and counts alone, with this many 30x60 boxes walking over a 1080p picture."""
+    random, stats = np.random.default_rng(0), SourceStats("crowd")
+    scene = open_scenes(Config(**PLACES), [stats], ["person"])[0][stats]
+    picture = ArrayPicture(np.zeros((1080, 1920, 3), np.uint8))
+    starts, speeds = random.uniform(0, (1920, 1080), (objects, 2)), random.normal(0, 2, (objects, 2))
+    scores, class_ids = np.full(objects, 0.8, np.float32), np.zeros(objects, np.int64)
+    began = time.process_time()
+    for number in range(frames):
+        boxes = (np.tile(starts + number * speeds, 2) + np.array([0, 0, 30, 60])).astype(np.float32)
+        scene(Result(Frame("crowd", number, 0, number / 30, picture, stats), Detections(boxes, scores, class_ids)))
+    return (time.process_time() - began) / frames
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bundle")
+    parser.add_argument("video")
+    parser.add_argument("--rounds", type=int, default=9)
+    arguments = parser.parse_args()
+    rounds = []
+    with TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
+        on = PLACES | {"mqtt": Mqtt("127.0.0.1", broker.port, home_assistant=True), "web": Web(port=0, page=False)}
+        for _ in range(arguments.rounds):
+            rounds.append([measure(arguments.video, model=arguments.bundle, **each) for each in ({}, on)])
+    for index, (name, scale) in enumerate((("frames a second", 1), ("CPU ms a frame", 1000))):
+        plain, acting = (statistics.median(pair[side][index] for pair in rounds) * scale for side in (0, 1))
+        change = statistics.median(after[index] / before[index] for before, after in rounds) - 1
+        print(f"{name}: {plain:.2f} plain, {acting:.2f} with everything on; median change of a pair {change:+.1%}")
+    for objects in (3, 30, 300):
+        print(f"tracks and counts for {objects} objects: {crowd_seconds(objects) * 1000:.2f} ms a frame")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""Scenes with known answers, as boxes and as videos for the toy model."""
+
+import http.client
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from edge.act.analysis import open_scenes
+from edge.boxes import Detections
+from edge.config import Config
+from edge.images import ArrayPicture
+from edge.stream.frames import Frame, Result, SourceStats
+from edge.stream.runner import Runner
+from tests.stream.rigs import ROOT, consuming, wait_for, write_video
+from tests.toy import scene
+
+NAMES = ("<b>x</b>", "a/+/#", "blue")  # the toy's red, green and blue
+EMPTY = scene(256, 192, [])
+ALL_THREE = scene(256, 192, [("red", 1, 1), ("green", 4, 3), ("blue", 6, 1)])
+MIDDLE = ((0.5, 0), (0.5, 1))
+RIGHT_HALF = ((0.5, 0), (1, 0), (1, 1), (0.5, 1))
+_PICTURE = ArrayPicture(np.zeros((1000, 1000, 3), np.uint8))
+
+
+def box(x, y, score=0.9, class_id=0, width=40, height=80):
+    return [x - width / 2, y - height / 2, x + width / 2, y + height / 2, score, class_id]
+
+
+def play(frames, fps=30, reused=(), **settings):
+    """The results and counters for lists of boxes in a 1000x1000 picture."""
+    stats = SourceStats("test")
+    analyse = open_scenes(Config(**settings), [stats], ["person", "car", "dog"])[0][stats]
+    results = []
+    for number, boxes in enumerate(frames):
+        rows = np.array(boxes, np.float32).reshape(-1, 6)
+        frame = Frame("test", number, 0, number / fps, _PICTURE, stats, number in reused)
+        results.append(analyse(Result(frame, Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64)))))
+    return results, {counter.name: counter.totals for counter in analyse.counters}
+
+
+def events_of(results):
+    return [event for result in results for event in result.events]
+
+
+def write_crossing(path):
+    """Red goes right and green goes left, resting in each cell. Each is hidden for five frames in the middle."""
+    frames = [[("red", n // 10, 1), ("green", 7 - n // 10, 4)] * (not 38 <= n < 43) for n in range(80)]
+    return write_video(path, [scene(256, 192, squares) for squares in frames])
+
+
+@contextmanager
+def running(*sources, **settings):
+    runner = Runner(*sources, workers=1, threads=1, **settings)
+    with consuming(runner) as results:
+        wait_for(lambda: results)
+        yield runner, results
+
+
+def wait_for_more(results, count=10):
+    wanted = len(results) + count
+    wait_for(lambda: len(results) >= wanted)
+
+
+def get(runner, path, **headers):
+    with closing(http.client.HTTPConnection(runner.url.removeprefix("http://"), timeout=30)) as connection:
+        connection.request("GET", path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+        reply = connection.getresponse()
+        return reply.status, reply.read()
+
+
+def run(*arguments, python=(), **options):
+    command = [sys.executable, *python, "-m", "edge.run", *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120, **options)
