@@ -10,7 +10,7 @@ from torch import Tensor
 
 from edge.decoding import OBJECTNESS, Head
 from edge.model.architecture import IMAGE, Layer
-from edge.model.network import ACTIVATIONS, Network, apply_weightless, convolve
+from edge.model.network import ACTIVATIONS, Network, apply_weightless, convolve, with_own_classes
 from edge.shapes import Size
 
 
@@ -33,21 +33,23 @@ class Graph:
     layers: tuple[Layer, ...]
     weights: Mapping[str, Weights]
     heads: tuple[Head, ...]
+    size: Size | None = None  # of the input, where it serves only one
 
     @staticmethod
-    def of(network: Network) -> "Graph":
-        layers = network.architecture.layers
+    def of(network: Network, size: Size | None = None) -> "Graph":
+        layers = {layer.name: layer for layer in network.architecture.layers}
         weights = {}
-        for layer in layers:
+        for layer in layers.values():
             if layer.kind == "conv":
                 kernel, bias = network.conv(layer.name).folded()
                 weights[layer.name] = Weights(kernel.flip(1) / 255 if layer.sources == (IMAGE,) else kernel, bias)
         for head in network.architecture.heads:
-            layer, (kernel, bias) = network.conv(head.name).layer, weights[head.name]
-            objectness = slice(OBJECTNESS, None, layer.channels // len(head.anchors))
-            layers += (replace(layer, name=gate_name(head), channels=len(head.anchors)),)
-            weights[gate_name(head)] = Weights(kernel[objectness], bias[objectness])
-        return Graph(layers, weights, network.architecture.heads)
+            kernel, bias = (with_own_classes(head, tensor) for tensor in weights[head.name])
+            objectness = slice(OBJECTNESS, None, len(bias) // head.predictions)
+            for name, rows in ((head.name, slice(None)), (gate_name(head), objectness)):
+                weights[name] = Weights(kernel[rows], bias[rows])
+                layers[name] = replace(layers[head.name], name=name, channels=len(bias[rows]))
+        return Graph(tuple(layers.values()), weights, network.architecture.heads, size)
 
     @property
     def gates(self) -> list[str]:
@@ -87,9 +89,13 @@ class Graph:
             tensors[layer.name] = self.apply(layer, [tensors[source] for source in layer.sources])
         return tensors
 
-    def multiply_adds(self, size: Size) -> dict[str, int]:
-        """For each convolution of the body, on one image."""
+    def shapes(self, size: Size) -> dict[str, torch.Size]:
+        """Of every layer's output, on one image."""
         weights = {name: Weights(kernel.to("meta"), bias.to("meta")) for name, (kernel, bias) in self.weights.items()}
         outputs = replace(self, weights=weights).run(torch.empty(1, 3, size.height, size.width, device="meta"))
-        convs = [layer.name for layer in self.body if layer.kind == "conv"]
-        return {name: outputs[name][0, 0].numel() * weights[name].kernel.numel() for name in convs}
+        return {name: output.shape for name, output in outputs.items()}
+
+    def multiply_adds(self, size: Size) -> dict[str, int]:
+        """For each convolution of the body, on one image."""
+        shapes, convs = self.shapes(size), [layer.name for layer in self.body if layer.kind == "conv"]
+        return {name: shapes[name][2:].numel() * self.weights[name].kernel.numel() for name in convs}

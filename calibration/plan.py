@@ -50,6 +50,10 @@ BYTES = Grid(1.0, 0)
 SIGMOID = Grid(1 / 256, 0)  # the only grid that TFLite allows there
 GATE = Grid.spanning(-12, 12)
 
+# Integer-only runtimes lack Mish. x * sigmoid(leaky_relu(GAIN * x + SHIFT, SLOPE)) is within 0.009 of it.
+MISH_GAIN, MISH_SHIFT, MISH_SLOPE = 1.559, 0.344, 0.692
+MISH_GRID = Grid.spanning(-9.4, 6.3)  # for each step ahead of that sigmoid, which is flat beyond
+
 
 @dataclass(frozen=True)
 class Storage:

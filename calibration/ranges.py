@@ -9,8 +9,8 @@ from calibration.error_model import ErrorModel
 from calibration.graph import Graph
 from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, Grid, Scheme, Storage
 from calibration.survey import LayerSurvey
-from calibration.ties import MOVING, is_padded, only_added, tied_by
-from edge.model.architecture import IMAGE
+from calibration.ties import MOVING, is_padded, is_rearranged, only_added, tied_by
+from edge.model.architecture import IMAGE, Activation
 from edge.model.network import HOMOGENEOUS
 
 # The inverse of each gain is exact in 8 bits. The cap leaves room for channels that the images hardly excite.
@@ -23,6 +23,8 @@ class _Search:
     """Coordinate descent over grids, which concats tie together, and gains, which adds tie together."""
 
     def __init__(self, graph: Graph, models: Mapping[str, ErrorModel], scheme: Scheme, equalised: Sequence[list[str]]):
+        gained = {name for unit in equalised for name in unit}
+        models = {name: model.per_channel if name in gained else model for name, model in models.items()}
         self.models, self.scheme, self.equalised = models, scheme, equalised
         self.groups = [group for group in tied_by(graph, MOVING) if self._modelled(group)]
         self.gains = {name: torch.ones_like(model.top) for name, model in models.items()}
@@ -35,8 +37,8 @@ class _Search:
                 self.shifted |= {name for name in self._modelled(unit) if not is_padded(graph, name)}
         self.grids = {name: grid for group in self.groups for grid in [self._first_grid(group)] for name in group}
         self.sum_grids = {
-            name: Grid.spanning(max(model.sums.min().item(), -6), (model.sums.amax(0) * self.gains[name]).max().item())
-            for name, model in models.items()
+            name: self._first_sum_grid(name, graph.by_name[name].activation)
+            for name in models
             if scheme.integer_only and graph.by_name[name].activation not in ("linear", "relu")
         }
         for _ in range(_ROUNDS):
@@ -59,6 +61,12 @@ class _Search:
                 top = (top - floor) / (2 if self.scheme.symmetric else 1)
             low, high = min(low, floor.min().item()), max(high, top.max().item())
         return self._grid(group, low, high)
+
+    def _first_sum_grid(self, name: str, activation: Activation) -> Grid:
+        sums, gain = self.models[name].sums, self.gains[name]
+        # The other activations are flat below -6.
+        low = (sums * gain).min().item() if activation in HOMOGENEOUS else max(sums.min().item(), -6)
+        return Grid.spanning(low, (sums * gain).max().item())
 
     def error(
         self, name: str, grid: Grid | None = None, sum_grid: Grid | None = None, gain: Tensor | None = None
@@ -95,7 +103,8 @@ def _equalisable(graph: Graph, models: Mapping[str, ErrorModel]) -> list[list[st
     return [
         unit
         for unit in tied_by(graph, ["add"])
-        if unit[-1] in models and not any(graph.by_name[name].kind in MOVING for name in unit)
+        if unit[-1] in models
+        and not any(graph.by_name[name].kind in MOVING or is_rearranged(graph, name) for name in unit)
     ]
 
 
@@ -103,7 +112,7 @@ def _worth_equalising(
     graph: Graph, surveys: Mapping[str, LayerSurvey], models: Mapping[str, ErrorModel], scheme: Scheme
 ) -> list[list[str]]:
     """The groups that give the scheme's share of the benefit for the fewest values multiplied."""
-    units = _equalisable(graph, models)
+    units = [unit for unit in _equalisable(graph, models) if not surveys[unit[0]].is_dense]
     if scheme.equalised_share == 1:
         return units
     plain, full = _Search(graph, models, scheme, []), _Search(graph, models, scheme, units)

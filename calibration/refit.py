@@ -8,11 +8,11 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from calibration.graph import Graph, Weights
-from calibration.plan import SIGMOID, Scheme, Storage, sigmoid_input_grid
-from calibration.rounding import Regression, kernel_rows, round_kernel
+from calibration.plan import MISH_GAIN, MISH_GRID, MISH_SHIFT, MISH_SLOPE, SIGMOID, Scheme, Storage, sigmoid_input_grid
+from calibration.rounding import LARGEST_PAIR, LARGEST_WEIGHT, Regression, kernel_rows, round_kernel
 from calibration.survey import LayerSurvey, draw_positions
 from calibration.ties import MOVING
-from edge.model.architecture import IMAGE, Layer
+from edge.model.architecture import IMAGE, REARRANGING, Layer
 from edge.model.network import ACTIVATIONS, apply_weightless, convolve, last_uses
 
 POSITIONS = 60_000  # drawn for each convolution, over all images
@@ -55,6 +55,9 @@ def _activate(layer: Layer, sums: Tensor, storage: Storage) -> Tensor:
     if storage.sum_grid is None:
         return activate(sums) * gain
     gained = storage.sum_grid.snap(sums * gain)
+    if layer.activation == "mish":
+        raised = MISH_GRID.snap(MISH_GRID.snap(gained / gain * MISH_GAIN) + MISH_SHIFT)
+        return gained * SIGMOID.snap(MISH_GRID.snap(functional.leaky_relu(raised, MISH_SLOPE)).sigmoid())
     if layer.activation != "silu":
         return activate(gained / gain) * gain
     plain = gained if storage.gain is None else sigmoid_input_grid(storage.sum_grid).snap(gained / gain)
@@ -69,23 +72,36 @@ class _Refit:
 
     def _gain_and_shift(self, name: str) -> tuple[Tensor, Tensor]:
         layer, storage = self.graph.by_name.get(name), self.storage[name]
-        if layer and layer.kind in MOVING:
+        if layer and layer.kind in MOVING and layer.kind not in REARRANGING:
             gains, shifts = zip(*map(self._gain_and_shift, layer.sources), strict=True)
             return torch.cat(gains), torch.cat(shifts)
         ones = torch.ones(layer.channels if layer else 3)
         return ones if storage.gain is None else storage.gain, 0 * ones if storage.shift is None else storage.shift
 
-    def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], attention: Sequence[Tensor]) -> None:
+    def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], survey: LayerSurvey) -> None:
         source, trained = layer.sources[0], self.graph.weights[layer.name]
         gain, shift = map(_planes, self._gain_and_shift(source))
         start = Weights(trained.kernel / gain, trained.bias - (trained.kernel / gain * shift).sum((1, 2, 3)))
         inputs = (self._load(source, kept) for kept in stored)
-        regression = fit_convolution(layer, trained, start, exact, inputs, attention, self.random)
+        is_rounded = layer.name in self.storage and self.storage[source].grid is not None
+        if survey.is_dense:
+            self.weights[layer.name] = self._round_dense(layer, start, exact, inputs) if is_rounded else start
+            return
+        regression = fit_convolution(layer, trained, start, exact, inputs, survey.attention, self.random)
         fitted, covariance = regression.solve()
-        if layer.name in self.storage and self.storage[source].grid:
+        if is_rounded:
             integers, self.steps[layer.name] = round_kernel(fitted, covariance, len(gain), self.scheme.saturates)
             fitted = integers * self.steps[layer.name][:, None]
         self.weights[layer.name] = regression.weights(fitted)
+
+    def _round_dense(self, layer: Layer, start: Weights, exact: Sequence[Tensor], inputs: Iterable[Tensor]) -> Weights:
+        """Round to nearest and correct the mean. The covariance of YOLOv1's 50,176 inputs would take 20 GB."""
+        steps = start.kernel.abs().amax((1, 2, 3)) / (LARGEST_PAIR // 2 if self.scheme.saturates else LARGEST_WEIGHT)
+        self.steps[layer.name] = steps = steps.clamp(min=steps.max().item() * 1e-3 + 1e-12)
+        kernel = (start.kernel / steps[:, None, None, None]).round_().mul_(steps[:, None, None, None])
+        exact_mean, mean = (torch.cat(list(images)).float().mean(0, keepdim=True) for images in (exact, inputs))
+        gap = convolve(layer, exact_mean, *self.graph.weights[layer.name]) - convolve(layer, mean, kernel, None)
+        return Weights(kernel, gap.flatten())
 
     def _load(self, name: str, kept: Tensor) -> Tensor:
         grid = self.storage[name].grid
@@ -130,8 +146,7 @@ def refit(
     for layer in tqdm(graph.layers, "calibrating", unit="layer", leave=False, disable=None):
         if layer.kind == "conv":
             source = layer.sources[0]
-            attention = surveys[layer.name if layer.name in surveys else source].attention
-            state.fit(layer, exact[source], stored[source], attention)
+            state.fit(layer, exact[source], stored[source], surveys[layer.name if layer.name in surveys else source])
         if graph.readers(layer.name):
             exact[layer.name] = graph.apply_to_all(layer, exact)
             stored_inputs = zip(*(stored[source] for source in layer.sources), strict=True)

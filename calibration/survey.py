@@ -22,15 +22,22 @@ class LayerSurvey:
     attention: list[Tensor]  # per image, (rows, columns): how much each position matters
     samples: Tensor  # (positions, channels), ahead of the activation
 
+    @property
+    def is_dense(self) -> bool:
+        """One position an image gives too few samples to treat each channel, or each weight, on its own."""
+        return self.attention[0].numel() == 1
+
 
 def _probe(graph: Graph, tensors: dict[str, Tensor], random: torch.Generator) -> Tensor:
     """A random projection of the detections' boxes and scores: its squared gradient measures sensitivity."""
     total = torch.zeros(())
     for head in graph.heads:
-        logits = tensors[head.name][0].flatten(1).unflatten(0, (len(head.anchors), -1))
+        logits = tensors[head.name][0].flatten(1).unflatten(0, (head.predictions, -1))
         decisive = torch.cat([logits[:, : OBJECTNESS + 1], logits[:, OBJECTNESS + 1 :].amax(1, keepdim=True)], dim=1)
         signs = torch.randint(2, decisive.shape, generator=random) * 2 - 1
-        total = total + (decisive * signs * logits[:, OBJECTNESS, None].detach().sigmoid()).sum()
+        objectness = logits[:, OBJECTNESS, None].detach()
+        objectness = objectness.clamp(0, 1) if head.dense else objectness.sigmoid()
+        total = total + (decisive * signs * objectness).sum()
     return total
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from calibration.graph import Graph
-from edge.model.architecture import Kind
+from edge.model.architecture import REARRANGING, Kind
 
-MOVING: tuple[Kind, ...] = ("concat", "pool", "upsample")  # they copy codes without arithmetic
+MOVING: tuple[Kind, ...] = ("concat", "pool", "upsample", *REARRANGING)  # they copy codes without arithmetic
 
 
 def tied_by(graph: Graph, kinds: Collection[Kind]) -> list[list[str]]:
@@ -22,6 +22,14 @@ def is_padded(graph: Graph, name: str) -> bool:
     """Whether a convolution pads this output with zeros, which rules out a shift."""
     return any(
         is_padded(graph, reader.name) if reader.kind in MOVING else reader.kind == "conv" and any(reader.padding)
+        for reader in graph.readers(name)
+    )
+
+
+def is_rearranged(graph: Graph, name: str) -> bool:
+    """Whether this output's channels get mixed with its positions, which rules out a gain."""
+    return any(
+        reader.kind in REARRANGING or (reader.kind in MOVING and is_rearranged(graph, reader.name))
         for reader in graph.readers(name)
     )
 

@@ -18,6 +18,6 @@ def check_against_torch(bundle: Bundle, network: Network) -> None:
     outputs = Detector(bundle).infer(canvas)
     for thin, logits in zip(bundle.heads, network(as_network_input(torch.from_numpy(canvas)[None])), strict=True):
         expected = logits.permute(0, 2, 3, 1).numpy()
-        gap = np.abs(outputs[thin.features] @ thin.weight + thin.bias - expected).max()
+        gap = np.abs((outputs[thin.features] @ thin.weight + thin.bias).ravel() - expected.ravel()).max()
         if not gap <= TOLERANCE * np.abs(expected).max():
             raise UserError(f"the ONNX export differs from torch by {gap:.3g} at {thin.head.name}; check the weights")

@@ -10,8 +10,9 @@ from edge.data import load_dataset
 from edge.data.splitting import may_have_trained_on, scoring_samples
 from edge.downloads import OFFICIAL_MODELS, coco128, official_weights
 from edge.model.checkpoint import Checkpoint, load_checkpoint
+from edge.model.darknet_files import find_part
 from edge.scoring import Exam, log_problems
-from edge.shapes import Size, input_sizes
+from edge.shapes import Size
 from targets.errors import UserError
 
 RUNS = Path("runs")
@@ -42,6 +43,8 @@ def find_weights(weights: Path | None) -> tuple[Path, bool]:
         return official_weights(), True
     if not weights.exists() and (name := str(weights).removesuffix(".pt")) in OFFICIAL_MODELS:
         return official_weights(name), True
+    if weights.suffix.lower() == ".cfg" and weights.is_file():  # a bundle records the hash of the weights themselves
+        return find_part(weights, ".weights"), False
     return (weights / BEST if weights.is_dir() else weights), False
 
 
@@ -87,7 +90,7 @@ def gather(target: str, weights: Path | None, calib: Path | None, val: Path | No
     weights, official = find_weights(weights)
     checkpoint = load_checkpoint(weights)
     log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
-    sizes = tuple(input_sizes(size or checkpoint.size or DEFAULT_SIZE, checkpoint.network.architecture.size_multiple))
+    sizes = tuple(checkpoint.network.architecture.input_sizes(size or checkpoint.size or DEFAULT_SIZE))
     if calib is None and target != "onnx":
         calib = default_calibration(weights, checkpoint, official)
     if val is None and checkpoint.dataset and Path(checkpoint.dataset).exists():

@@ -54,6 +54,9 @@ class OnnxWriter:
                 return self.node("HardSwish", [source], output)
             case "leaky":
                 return self.node("LeakyRelu", [source], output, alpha=LEAKY_SLOPE)
+            case "mish":
+                softplus = self.node("Softplus", [source], f"{output}_softplus")
+                return self.node("Mul", [source, self.node("Tanh", [softplus], f"{output}_tanh")], output)
             case "linear":
                 return source
 
@@ -74,6 +77,13 @@ class OnnxWriter:
         rule = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
         return self.node("Resize", [source, "", scales], layer.name, **rule)
 
+    def reorg(self, layer: Layer, source: str) -> str:
+        assert self.graph.size is not None
+        shape = self.graph.shapes(self.graph.size)[layer.name]
+        runs = self.node("Reshape", [source, self.constant([-1, 2, 2 * shape[3], 2], np.int64)], f"{layer.name}_runs")
+        scattered = self.node("Transpose", [runs], f"{layer.name}_scattered", perm=(1, 3, 0, 2))
+        return self.node("Reshape", [scattered, self.constant(shape, np.int64)], layer.name)
+
     def layer(self, layer: Layer, sources: Sequence[str]) -> str:
         match layer.kind:
             case "conv":
@@ -87,6 +97,10 @@ class OnnxWriter:
                 return self.node("MaxPool", sources, layer.name, **window)
             case "upsample":
                 return self.upsample(layer, sources[0])
+            case "space_to_depth":
+                return self.node("SpaceToDepth", sources, layer.name, blocksize=2)
+            case "reorg":
+                return self.reorg(layer, sources[0])
 
     def image(self) -> str:
         # TensorRT allows nothing but a cast on a uint8 input.

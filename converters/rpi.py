@@ -8,25 +8,40 @@ import torch
 from torch import Tensor
 
 from calibration.graph import Weights
-from calibration.plan import BYTES, MIDDLE_CODE, SIGMOID, Grid, Plan, Scheme, sigmoid_input_grid
+from calibration.plan import (
+    BYTES,
+    MIDDLE_CODE,
+    MISH_GAIN,
+    MISH_GRID,
+    MISH_SHIFT,
+    MISH_SLOPE,
+    SIGMOID,
+    Grid,
+    Plan,
+    Scheme,
+    sigmoid_input_grid,
+)
 from converters.model_file import ModelFile
 from converters.onnx2tf_tool import float_tflite
 from converters.onnx_writer import OnnxWriter
 from converters.rewrites import widen_stem
 from converters.tflite_integers import to_integers
+from edge.bundle import input_shape
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import HOMOGENEOUS
+from edge.shapes import Size
 from targets.rpi import load_interpreter
 from targets.runtime import SessionOptions
 
-SCHEME = Scheme(integer_only=True, equalised_share=0.85)
+# XNNPACK fuses a whole activation into one look-up table, unless it has a gain per channel.
+SCHEME = Scheme(integer_only=True, equalised_share=0.8)
 
 
 class RpiWriter(OnnxWriter):
     """Writes operators that XNNPACK runs in int8, and notes the grid of each one's output.
 
-    Inputs and outputs are NCHW here, and onnx2tf makes them NHWC. No operator holds a size, so the runtime can resize
-    the one file to each input.
+    Inputs and outputs are NCHW here, and onnx2tf makes them NHWC. Unless the graph is for one size, no operator holds
+    any, so the runtime can resize the one file to each input.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -36,7 +51,7 @@ class RpiWriter(OnnxWriter):
         self.kernel_steps: dict[str, Tensor] = {}
         side = max(head.stride for head in plan.graph.heads) * 7  # any size will do
         self.pixels_per_column = self.graph.input_channels // 3
-        self.shape = (1, side, side // self.pixels_per_column, self.graph.input_channels)
+        self.shape = input_shape(plan.graph.size or Size(side, side), self.pixels_per_column)
 
     def image(self) -> str:
         return IMAGE
@@ -69,11 +84,16 @@ class RpiWriter(OnnxWriter):
         self.rounded(sums, Grid(grid.scale / factor, grid.zero))
         if layer.activation in HOMOGENEOUS:
             return self.activate(layer.activation, sums, name)
+        if layer.activation == "mish":
+            return self.node("Mul", [sums, self._mish_gate(name, sums, gain)], name)
         plain = sums
         if storage.gain is not None or factor != 1:
             plain = self.node("Mul", [sums, self.per_channel(factor / gain)], f"{name}_plain")
             self.rounded(plain, sigmoid_input_grid(grid))
         return self.node("Mul", [sums, self._gate(layer, plain)], name)
+
+    def per_channel(self, values: Tensor) -> str:
+        return self.constant(values[:1].numpy()) if values.min() == values.max() else super().per_channel(values)
 
     def _gate(self, layer: Layer, source: str) -> str:
         """The factor by which the activation scales its input."""
@@ -83,6 +103,13 @@ class RpiWriter(OnnxWriter):
         raised = self.node("Add", [source, self.constant([3.0])], f"{layer.name}_raised")
         self.rounded(raised, Grid.spanning(0, 6))
         return self.node("Clip", [raised, self.constant(0.0), self.constant(6.0)], output)
+
+    def _mish_gate(self, name: str, sums: str, gain: Tensor) -> str:
+        scaled = self.node("Mul", [sums, self.per_channel(MISH_GAIN / gain)], f"{name}_scaled")
+        raised = self.node("Add", [scaled, self.constant([MISH_SHIFT])], f"{name}_raised")
+        bent = self.node("LeakyRelu", [raised], f"{name}_bent", alpha=MISH_SLOPE)
+        self.grids |= dict.fromkeys([scaled, raised, bent], MISH_GRID)
+        return self.rounded(self.node("Sigmoid", [bent], f"{name}_factor"), SIGMOID)
 
     def upsample(self, layer: Layer, source: str) -> str:
         # XNNPACK has no nearest-neighbour resize, which would also fix the size.
@@ -95,8 +122,7 @@ class RpiWriter(OnnxWriter):
 
 def write(plan: Plan, folder: Path) -> ModelFile:
     writer = RpiWriter(plan)
-    path = folder / "model.tflite"
-    model = writer.model()
+    model, path = writer.model(), folder / "model.tflite"
     path.write_bytes(to_integers(float_tflite(model), model, writer.grids, writer.kernel_steps))
     undelegated = _undelegated(SessionOptions(path, writer.shape, 1))
     return ModelFile(path.name, (), -MIDDLE_CODE, writer.pixels_per_column, undelegated)

@@ -49,7 +49,7 @@ class _Rewriter:
     def constant(self, index: int, dtype: type[np.integer], scales: ArrayLike, zero: int = 0) -> int:
         """Add a rounded copy, as operators may share a constant and need different scales for it."""
         values, limits = self.values(index), np.iinfo(dtype)
-        codes = np.round(values.T / scales).T + zero
+        codes = np.round(np.divide(values.T, scales)).T + zero
         buffer, tensor = schema.BufferT(), schema.TensorT()
         buffer.data = np.frombuffer(codes.clip(limits.min, limits.max).astype(dtype).tobytes(), np.uint8)
         tensor.name, tensor.shape, tensor.buffer = self.name(index), values.shape, len(self.model.buffers)

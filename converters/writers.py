@@ -58,8 +58,7 @@ def describe(
     return Written(bundle, float_layers, file.undelegated_operators, int8_share, plan.losses)
 
 
-def _write_float(network: Network, sizes: Sequence[Size], folder: Path) -> Written:
-    graph = Graph.of(network)
+def _write_float(network: Network, graph: Graph, sizes: Sequence[Size], folder: Path) -> Written:
     plan = Plan(graph, dict.fromkeys([IMAGE, *graph.by_name], Storage(None)), {}, {})
     onnx.save(OnnxWriter(graph).model(), folder / "model.onnx")
     written = describe(network, sizes, plan, "onnx", ModelFile("model.onnx"), folder)
@@ -71,8 +70,11 @@ def write_model(
     target: str, network: Network, sizes: Sequence[Size], images: Sequence[Pixels], folder: Path
 ) -> Written:
     """`images` are BGR, of any size, and at most CALIBRATION_IMAGES are used. The onnx target needs none."""
+    if network.architecture.takes_one_size and len(sizes) > 1:
+        raise ValueError("this network serves one size; take the sizes from Architecture.input_sizes")
+    graph = Graph.of(network, sizes[0] if network.architecture.takes_one_size else None)
     if target == "onnx":
-        return _write_float(network, sizes, folder)
+        return _write_float(network, graph, sizes, folder)
     writer = importlib.import_module(f"converters.{target}")
-    plan = calibrate(Graph.of(network), images[:CALIBRATION_IMAGES], sizes, writer.SCHEME)
+    plan = calibrate(graph, images[:CALIBRATION_IMAGES], sizes, writer.SCHEME)
     return describe(network, sizes, plan, target, writer.write(plan, folder), folder)

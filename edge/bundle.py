@@ -35,12 +35,16 @@ class Bundle:
     origin: Mapping[str, Any] = field(default_factory=dict)  # the weights, and what they were calibrated on
 
     def input_shape(self, size: Size) -> InputShape:
-        return 1, size.height, size.width // self.pixels_per_column, 3 * self.pixels_per_column
+        return input_shape(size, self.pixels_per_column)
+
+
+def input_shape(size: Size, pixels_per_column: int) -> InputShape:
+    return 1, size.height, size.width // pixels_per_column, 3 * pixels_per_column
 
 
 def head_from_json(record: Mapping[str, Any]) -> Head:
     anchors = tuple((float(width), float(height)) for width, height in record["anchors"])
-    return Head(**{**record, "anchors": anchors})
+    return Head(**{key: value for key, value in {**record, "anchors": anchors}.items() if key != "dense_side"})
 
 
 def _sha256(path: Path) -> str:
@@ -124,8 +128,7 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     sizes = tuple(Size(int(width), int(height)) for width, height in manifest["input"]["sizes"])
     if not heads or not sizes:
         raise ValueError("it lists no head or no input size")
-    if any(len(thin.bias) != len(thin.head.anchors) * (5 + len(class_names)) for thin in heads):
+    if any(len(thin.bias) != thin.head.predictions * (5 + len(class_names)) for thin in heads):
         raise ValueError("its class names and anchors do not fit its heads")
-    pixels_per_column = int(manifest["input"]["pixels_per_column"])
-    model = manifest["model"], tuple(manifest["companions"])
-    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, pixels_per_column, manifest["origin"])
+    model = manifest["model"], tuple(manifest["companions"]), int(manifest["input"]["pixels_per_column"])
+    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"])

@@ -10,20 +10,25 @@ import numpy as np
 from edge.boxes import Detections, Floats, Indices
 from edge.letterbox import Letterbox
 from edge.nms import suppress
+from edge.rules import OBJECTNESS as OBJECTNESS
+from edge.rules import RULES
 from targets.errors import UserError
-
-OBJECTNESS = 4  # after x, y, w and h; the classes follow
-RULES = ("yolov5",)
 
 
 @dataclass(frozen=True)
 class Head:
-    """One output grid: `len(anchors)` predictions a cell, each x, y, w, h, objectness and the classes."""
+    """One output grid: `len(anchors)` predictions a cell, each x, y, w, h, objectness and the classes.
+
+    A dense head reads a single position and gives its whole grid from there. Its anchors are the input's size, and the
+    predictions of a cell share their classes.
+    """
 
     name: str  # of the 1x1 convolution that gives the logits
     stride: int
     anchors: tuple[tuple[float, float], ...]  # width and height, in input pixels
     rule: str = "yolov5"
+    centre_span: float = 2.0  # how many cells wide the range of a predicted centre is
+    dense: bool = False
 
     def __post_init__(self) -> None:
         if self.rule not in RULES:
@@ -32,6 +37,29 @@ class Head:
     @cached_property
     def anchor_sizes(self) -> Floats:
         return np.array(self.anchors, np.float32)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The rows and columns of cells for each position that the convolution reads."""
+        width, height = self.anchors[0]
+        return (round(height / self.stride), round(width / self.stride)) if self.dense else (1, 1)
+
+    @property
+    def predictions(self) -> int:
+        """For each such position."""
+        return len(self.anchors) * math.prod(self.grid)
+
+    @property
+    def classes_start(self) -> int:
+        """The convolution's channels come in groups: this many for boxes and their objectness, then the classes."""
+        return (OBJECTNESS + 1) * (len(self.anchors) if self.dense else 1)
+
+    def channels(self, classes: int) -> int:
+        return (math.prod(self.grid) if self.dense else len(self.anchors)) * (self.classes_start + classes)
+
+    def least_logit(self, conf: float) -> float:
+        """A score never exceeds its objectness, so lower logits cannot pass."""
+        return RULES[self.rule].logit_of(conf)
 
 
 @dataclass(frozen=True)
@@ -48,23 +76,13 @@ class Selection:
             if not 0 <= value <= 1:
                 raise UserError(f"{name} is {value}; give a value from 0 to 1")
 
-    @cached_property
-    def least_logit(self) -> float:
-        """A score never exceeds its objectness, so lower logits cannot pass."""
-        conf = min(max(self.conf, 1e-9), 1 - 1e-9)
-        return math.log(conf / (1 - conf))
-
-
-def sigmoid(logits: Floats) -> Floats:
-    values: Floats = np.tanh(logits * 0.5) * 0.5 + 0.5  # exp would overflow on large negative logits
-    return values
-
 
 def decode_cells(head: Head, logits: Floats, cells: Indices, columns: int, selection: Selection) -> Detections:
     """Decode `logits`, one row for each of `cells`, which are flat positions in a grid `columns` wide."""
     predictions = logits.reshape(len(cells), len(head.anchors), logits.shape[1] // len(head.anchors))
-    row, anchor = np.nonzero(predictions[..., OBJECTNESS] > selection.least_logit)
-    values = sigmoid(predictions[row, anchor])
+    row, anchor = np.nonzero(predictions[..., OBJECTNESS] > head.least_logit(selection.conf))
+    rule = RULES[head.rule]
+    values = rule.activate(predictions[row, anchor])
     scores = values[:, OBJECTNESS, None]
     if values.shape[1] > OBJECTNESS + 2:  # a lone class is never trained
         scores = scores * values[:, OBJECTNESS + 1 :]
@@ -76,9 +94,9 @@ def decode_cells(head: Head, logits: Floats, cells: Indices, columns: int, selec
 
     grid = np.empty((len(kept), 2), np.float32)
     grid[:, 1], grid[:, 0] = np.divmod(cells[row[kept]], columns)
-    box = values[kept, :OBJECTNESS] * 2
-    centre = (box[:, :2] + grid - 0.5) * head.stride
-    half = np.square(box[:, 2:]) * head.anchor_sizes[anchor[kept]] * 0.5
+    box = values[kept, :OBJECTNESS]
+    centre = (box[:, :2] * head.centre_span + grid - (head.centre_span - 1) / 2) * head.stride
+    half = rule.size(box[:, 2:]) * head.anchor_sizes[anchor[kept]] * 0.5
     return Detections(np.concatenate([centre - half, centre + half], axis=1), scores[kept, class_ids], class_ids)
 
 

@@ -9,7 +9,6 @@ from edge.bundle import read_bundle
 from edge.cli import Parser, run_command, user_path
 from edge.decoding import Selection
 from edge.detector import Detector
-from edge.shapes import input_sizes
 from targets.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opene
 
     checkpoint = load_checkpoint(path)
     network = checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
-    sizes = input_sizes(size or checkpoint.size or "640", network.architecture.size_multiple)
+    sizes = network.architecture.input_sizes(size or checkpoint.size or "640")
 
     def make(threads: int) -> Predictor:
         torch.set_num_threads(threads)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.boxes import Detections, Floats
-from edge.decoding import Head, Selection, decode_cells
+from edge.decoding import Head, Selection, decode_cells, decode_grid
 from targets.runtime import Outputs
 
 GATE_MARGIN = 0.25  # in logits: the gate is quantised, and must not close on what the float head would pass
@@ -27,7 +27,7 @@ class ThinHead:
 
     def decode(self, outputs: Outputs, selection: Selection) -> Detections | None:
         gate, features = outputs[self.gate], outputs[self.features]
-        least = (selection.least_logit - GATE_MARGIN) / self.gate_scale + self.gate_zero
+        least = (self.head.least_logit(selection.conf) - GATE_MARGIN) / self.gate_scale + self.gate_zero
         passed = np.flatnonzero(gate > least)
         if not len(passed):
             return None
@@ -35,4 +35,6 @@ class ThinHead:
         chosen = features.reshape(-1, features.shape[3])[cells].astype(np.float32)
         # Row by row, the products stay below the size at which BLAS wakes threads that compete with the runtime's.
         logits = np.matmul(chosen[:, None], self.weight)[:, 0] + self.bias
+        if self.head.dense:
+            return decode_grid(self.head, logits.reshape(*self.head.grid, -1), selection)
         return decode_cells(self.head, logits, cells, features.shape[2], selection)

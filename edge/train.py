@@ -3,13 +3,14 @@
 import argparse
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from edge.cli import Parser, run_command
 from edge.model.catalogue import DEFAULT_MODEL, MODELS
 from targets.errors import UserError
 
-_JOB_OPTIONS = ("data", "model", "weights", "size", "epochs", "batch", "activation", "freeze", "seed")
+_JOB_OPTIONS = ("data", "model", "width", "weights", "size", "epochs", "batch", "activation", "freeze", "seed")
 _RESUME_OPTIONS = {"resume", "device", "data", "epochs", "batch"}
 
 
@@ -26,6 +27,13 @@ def _path(text: str) -> Path:
     return Path(text).expanduser()  # make hands over a ~ as it is
 
 
+def _width(text: str) -> float:
+    with suppress(ValueError):
+        if 0.01 <= float(text) <= 2:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"give a number from 0.01 to 2, such as 0.25, not {text!r}")
+
+
 def _weights(given: Path) -> Path:
     from edge.downloads import OFFICIAL_MODELS, official_weights
     from edge.training.run_folder import BEST
@@ -39,9 +47,14 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser(prog="python -m edge.train", description=__doc__)
     add = parser.add_argument
     add("--data", type=_path, help="a data.yaml, a COCO .json or a dataset's folder")
-    add("--weights", type=_path, help="to fine-tune: a checkpoint, a YOLOv5 .pt, or an official model such as yolov5n")
+    add(
+        "--weights",
+        type=_path,
+        help="to fine-tune: a checkpoint, YOLOv5 .pt, Darknet .weights or official model",
+    )
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
-    add("--size", help="the longer side, or width x height (default: 640)")
+    add("--width", type=_width, help="multiplies the model's channels; 0.125 trains on a CPU (default: 1)")
+    add("--size", help="the longer side, or width x height (default: 640, and 448x448 for yolov1)")
     add("--epochs", type=_whole(1, 100_000), help="default: more for fewer images")
     add("--batch", type=_whole(1, 4096), help="images at a time in each process (default: 16)")
     add("--out", type=_path, metavar="DIR", help="default: runs/train, runs/train2, ...")

@@ -9,6 +9,8 @@ import safetensors
 import safetensors.torch
 
 from edge.model.architecture import Architecture
+from edge.model.darknet import read_darknet
+from edge.model.darknet_files import SUFFIXES as DARKNET_SUFFIXES
 from edge.model.network import Network
 from edge.model.original import read_original
 from targets.errors import UserError, first_line
@@ -50,12 +52,17 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    """Read one of ours or an original YOLOv5 `.pt`, told apart by content. The network is in evaluation mode."""
+    """Read one of ours, an original YOLOv5 `.pt` or Darknet's files. The network is in evaluation mode."""
     if not path.is_file():
-        raise UserError(f"there is no weights file {path}; give a .safetensors checkpoint or a YOLOv5 .pt")
+        raise UserError(f"there is no weights file {path}; give a .safetensors, YOLOv5 .pt or Darknet .weights")
     with path.open("rb") as file:
         is_zip = file.read(4) == b"PK\x03\x04"
-    checkpoint = Checkpoint(read_original(path), licence="AGPL-3.0") if is_zip else _read_safetensors(path)
+    if is_zip:
+        checkpoint = Checkpoint(read_original(path), licence="AGPL-3.0")
+    elif path.suffix.lower() in DARKNET_SUFFIXES:
+        checkpoint = Checkpoint(*read_darknet(path), licence="that of the Darknet weights")
+    else:
+        checkpoint = _read_safetensors(path)
     if not all(tensor.isfinite().all() for tensor in checkpoint.network.state_dict().values()):
         raise UserError(f"{path} has weights that are NaN or infinite; use an earlier checkpoint of the run")
     checkpoint.network.eval()

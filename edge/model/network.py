@@ -1,11 +1,13 @@
 """An architecture as a torch module."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edge.decoding import OBJECTNESS, Head
 from edge.model.architecture import IMAGE, LEAKY_SLOPE, Activation, Architecture, Layer
 
 NORM_EPSILON = 1e-3
@@ -17,6 +19,7 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
     "hardswish": functional.hardswish,
     "leaky": lambda values: functional.leaky_relu(values, LEAKY_SLOPE),
+    "mish": functional.mish,
 }
 HOMOGENEOUS = ("linear", "relu", "leaky")  # scaling the input scales the output alike
 
@@ -46,7 +49,29 @@ def apply_weightless(layer: Layer, inputs: Sequence[Tensor]) -> Tensor:
         case "upsample":
             upsampled: Tensor = functional.interpolate(inputs[0], scale_factor=layer.stride)
             return upsampled
+        case "space_to_depth":
+            blocks: Tensor = inputs[0].unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
+            return blocks.permute(0, 2, 4, 3, 5, 1).flatten(3).permute(0, 3, 1, 2)
+        case "reorg":
+            batch, channels, rows, columns = inputs[0].shape
+            scattered = inputs[0].reshape(batch, -1, 2, columns, 2).permute(0, 2, 4, 1, 3)
+            return scattered.reshape(batch, 4 * channels, rows // 2, columns // 2)
     raise ValueError(f"unknown kind of layer {layer.kind!r}")
+
+
+def with_own_classes(head: Head, outputs: Tensor) -> Tensor:
+    """Repeat shared classes, so that each prediction has its own. The head's channels are the first dimension."""
+    if not head.dense:
+        return outputs
+    cells = outputs.unflatten(0, (math.prod(head.grid), -1))
+    boxes, classes = cells[:, : head.classes_start].split(OBJECTNESS + 1, dim=1), cells[:, head.classes_start :]
+    return torch.cat([part for box in boxes for part in (box, classes)], dim=1).flatten(0, 1)
+
+
+def _as_grid(head: Head, outputs: Tensor) -> Tensor:
+    if not head.dense:
+        return outputs
+    return with_own_classes(head, outputs.flatten(1).T).T.reshape(len(outputs), *head.grid, -1).permute(0, 3, 1, 2)
 
 
 def last_uses(layers: Sequence[Layer]) -> dict[str, list[str]]:
@@ -109,7 +134,7 @@ class Network(nn.Module):
             tensors[layer.name] = self.convs[layer.name](*inputs) if is_conv else apply_weightless(layer, inputs)
             for name in self._finished[layer.name]:
                 del tensors[name]
-        return [tensors[head.name] for head in self.architecture.heads]
+        return [_as_grid(head, tensors[head.name]) for head in self.architecture.heads]
 
 
 def as_network_input(canvases: Tensor) -> Tensor:

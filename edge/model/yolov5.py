@@ -1,9 +1,8 @@
 """YOLOv5, in its 6.0 to 7.0 form. Layers are numbered as in original checkpoints."""
 
-import math
 from collections.abc import Sequence
 
-from edge.model.architecture import IMAGE, Activation, Architecture, Builder
+from edge.model.architecture import IMAGE, Activation, Architecture, Builder, scaled_channels
 
 SCALES = {  # depth, width
     "yolov5n": (0.33, 0.25),
@@ -37,12 +36,12 @@ def sppf(net: Builder, name: str, source: str, channels: int, kernel: int = 5) -
     return net.conv(f"{name}_cv2", net.concat(f"{name}_concat", *pooled), channels)
 
 
-def yolov5(name: str, class_names: Sequence[str], activation: Activation = "silu") -> Architecture:
-    depth, width = SCALES[name]
+def yolov5(name: str, class_names: Sequence[str], activation: Activation = "silu", *, width: float = 1) -> Architecture:
+    depth, own_width = SCALES[name]
     net = Builder(activation)
 
     def wide(channels: int) -> int:
-        return math.ceil(channels * width / 8) * 8
+        return scaled_channels(channels, own_width * width)
 
     def conv(number: int, source: str, channels: int, kernel: int, stride: int) -> str:
         return net.conv(f"layer{number}", source, wide(channels), kernel, stride)

@@ -16,7 +16,7 @@ from edge.model.architecture import Architecture
 from edge.model.checkpoint import Checkpoint
 from edge.training.compute import Compute
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.job import Job, first_checkpoint, origin_of, schedule_of
+from edge.training.job import Job, first_checkpoint, origin_of, schedule_of, with_settled_size
 from edge.training.loop import Trainer, best_of
 from edge.training.material import Material, open_material
 from edge.training.optimiser import Diverged
@@ -110,6 +110,7 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
         raise UserError("--evolve does not run under torchrun; start it once for each GPU, with the same --storage")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     origin = origin_of(job)
+    job = with_settled_size(job, origin[0])
     with open_material(job.data, job.size, origin[0].size_multiple) as material:
         name, (space, defaults) = _study_name(job, material), _search_space(job, material)
         result = (out or RUNS / f"evolve-{name}") / RESULT

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -26,6 +27,7 @@ class Job(BaseModel):
 
     data: Path
     model: str | None = None  # by default that of the weights, or else DEFAULT_MODEL
+    width: float | None = None  # multiplies the model's channels
     weights: Path | None = None
     size: str = DEFAULT_SIZE
     epochs: int | None = None  # by default it follows the dataset's size
@@ -43,21 +45,32 @@ def schedule_of(job: Job, material: Material) -> tuple[int, Recipe]:
     return epochs, recipe_for(job.hyper, images, len(material.val.samples), epochs, pretrained=pretrained)
 
 
-def _shapes(architecture: Architecture) -> list[tuple[str, int]]:
-    return sorted((layer.name, layer.channels) for layer in architecture.layers if layer.kind == "conv")
+def _shapes(architecture: Architecture) -> list[int]:
+    return sorted(layer.channels for layer in architecture.layers if layer.kind == "conv")
 
 
 def origin_of(job: Job) -> tuple[Architecture, Checkpoint | None]:
     """The job's architecture, with its classes still to be set, and the weights that it names."""
+    build = partial(MODELS[job.model or DEFAULT_MODEL], width=job.width or 1)
     if job.weights is None:
         if job.freeze:
             raise UserError("--freeze would leave layers at random values; give --weights too")
-        return MODELS[job.model or DEFAULT_MODEL](()), None
+        return build(()).sized_for(job.size) if "size" in job.model_fields_set else build(()), None
     trained = load_checkpoint(job.weights)
     architecture = trained.network.architecture
-    if job.model and _shapes(MODELS[job.model](architecture.class_names)) != _shapes(architecture):
-        raise UserError(f"{job.weights} is not a {job.model}; leave --model out, as the weights decide it")
+    if job.width and not job.model:
+        raise UserError("--width is for a new network; leave it out, as the weights decide it")
+    if job.model and _shapes(build(architecture.class_names)) != _shapes(architecture):
+        raise UserError(f"{job.weights} is not a {job.model} of that width; leave --model out, as weights decide it")
     return architecture, trained
+
+
+def with_settled_size(job: Job, architecture: Architecture) -> Job:
+    """A network that takes one size trains at just that."""
+    if not architecture.takes_one_size:
+        return job
+    text = job.size if "size" in job.model_fields_set else str(architecture.fixed_size or job.size)
+    return job.model_copy(update={"size": str(architecture.input_sizes(text)[0])})
 
 
 def first_checkpoint(

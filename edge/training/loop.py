@@ -65,7 +65,10 @@ class Trainer:
         torch.backends.cudnn.benchmark = not job.hyper.multi_scale  # it searches anew for each shape
 
     def _check(self) -> None:
-        coarsest = self.optimiser.network.architecture.size_multiple
+        architecture = self.optimiser.network.architecture
+        if architecture.fixed_size and (self.hyper.multi_scale or self.job.batch == 1):
+            raise UserError("dense layers need one size and several images; set multi_scale: false and --batch over 1")
+        coarsest = architecture.size_multiple
         longest = max(self.batches.canvas) * (0.5 if self.hyper.multi_scale else 1)
         if self.job.batch == 1 and round(longest / coarsest) < 2:
             raise UserError("batch norm cannot learn from one image this small; raise --batch or --size")
@@ -94,7 +97,8 @@ class Trainer:
         return True
 
     def objective(self, _images: Tensor, grids: Sequence[Tensor], targets: Targets) -> Tensor:
-        return detection_loss(self.optimiser.network.architecture.heads, grids, targets, self.hyper)
+        seen = self.optimiser.steps * self.accumulated * self.job.batch * self.compute.processes
+        return detection_loss(self.optimiser.network.architecture.heads, grids, targets, self.hyper, seen)
 
     def _train_epoch(self, number: int) -> dict[str, float]:
         compute, steps = self.compute, range((number - 1) * self.steps_per_epoch, number * self.steps_per_epoch)

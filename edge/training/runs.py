@@ -10,7 +10,7 @@ from edge.metrics import Scores
 from edge.model.checkpoint import Checkpoint
 from edge.model.network import Network
 from edge.training.compute import Compute
-from edge.training.job import Job, first_checkpoint, origin_of
+from edge.training.job import Job, first_checkpoint, origin_of, with_settled_size
 from edge.training.loop import Trainer
 from edge.training.material import open_material
 from edge.training.run_folder import BEST, RunFolder, new_folder, refuse_used
@@ -32,6 +32,7 @@ def train(job: Job, compute: Compute, out: Path | None = None) -> Outcome | None
     if out and compute.leads:
         refuse_used(out)
     architecture, trained = origin_of(job)
+    job = with_settled_size(job, architecture)
     with open_material(job.data, job.size, architecture.size_multiple) as material:
         checkpoint = first_checkpoint(job, architecture, trained, material)
         return _finish(Trainer(job, checkpoint.network, material, compute), checkpoint, out)

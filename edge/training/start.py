@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import torch
 
-from edge.decoding import OBJECTNESS
+from edge.decoding import OBJECTNESS, Head
 from edge.model.architecture import Activation, Architecture
 from edge.model.network import Network
 from targets.errors import UserError
 
-_CLASSES_START = OBJECTNESS + 1
 _OBJECTS_PER_PIXEL = 8 / 640**2
+_DENSE_PRIORS = (0.5, 0.5, 0.4, 0.4, 0.0)  # a box in the middle of its cell, which holds nothing
 
 
 def with_classes(architecture: Architecture, class_names: Sequence[str]) -> Architecture:
-    widths = {head.name: len(head.anchors) * (_CLASSES_START + len(class_names)) for head in architecture.heads}
+    widths = {head.name: head.channels(len(class_names)) for head in architecture.heads}
     layers = tuple(replace(layer, channels=widths.get(layer.name, layer.channels)) for layer in architecture.layers)
     return replace(architecture, layers=layers, class_names=tuple(class_names))
 
@@ -36,16 +36,22 @@ def new_network(architecture: Architecture, seed: int) -> Network:
         torch.default_generator.manual_seed(seed)
         network = Network(architecture)
     for head in architecture.heads:
-        bias = _by_anchor(network, head.name)[1].zero_()
+        weight, bias = _in_groups(network, head)
+        bias.zero_()
+        if head.dense:  # its outputs are used as they are, so they must start near their range
+            weight.mul_(0.1)
+            bias[:, : head.classes_start] = torch.tensor(_DENSE_PRIORS * len(head.anchors))
+            bias[:, head.classes_start :] = 1 / len(architecture.class_names)
+            continue
         bias[:, OBJECTNESS] = math.log(_OBJECTS_PER_PIXEL * head.stride**2)
-        bias[:, _CLASSES_START:] = -math.log(max(len(architecture.class_names) - 1, 1))
+        bias[:, head.classes_start :] = -math.log(max(len(architecture.class_names) - 1, 1))
     return network
 
 
-def _by_anchor(network: Network, head: str) -> list[torch.Tensor]:
-    """Views of a head's weight and bias as (anchors, outputs, ...)."""
-    outputs = _CLASSES_START + len(network.architecture.class_names)
-    return [tensor.unflatten(0, (-1, outputs)) for tensor in network.conv(head).parameters()]
+def _in_groups(network: Network, head: Head) -> list[torch.Tensor]:
+    """Views of a head's weight and bias as (groups, outputs, ...), where each group ends with the classes."""
+    outputs = head.classes_start + len(network.architecture.class_names)
+    return [tensor.unflatten(0, (-1, outputs)) for tensor in network.conv(head.name).parameters()]
 
 
 @torch.no_grad()
@@ -57,14 +63,15 @@ def inherit(network: Network, trained: Network) -> list[str]:
     matches = {index: old_ids.get(name, old_ids.get(name.casefold())) for index, name in enumerate(names)}
     # A lone class is never trained, so its weights are not worth keeping.
     kept = {new: old for new, old in matches.items() if old is not None and len(old_names) > 1}
-    rows, old_rows = ([*range(_CLASSES_START), *(_CLASSES_START + i for i in ids)] for ids in (kept, kept.values()))
 
-    heads = {head.name for head in network.architecture.heads}
+    heads = {head.name: head for head in network.architecture.heads}
     for name, conv in network.convs.items():
         if name not in heads:
             conv.load_state_dict(trained.conv(name).state_dict())
             continue
-        for tensor, old_tensor in zip(_by_anchor(network, name), _by_anchor(trained, name), strict=True):
+        head, start = heads[name], heads[name].classes_start
+        rows, old_rows = ([*range(start), *(start + index for index in ids)] for ids in (kept, kept.values()))
+        for tensor, old_tensor in zip(_in_groups(network, head), _in_groups(trained, head), strict=True):
             if tensor.ndim > 2:
                 tensor.zero_()  # random weights on trained features would send large, wrong gradients into the body
             tensor[:, rows] = old_tensor[:, old_rows]
