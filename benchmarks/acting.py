@@ -70,8 +70,11 @@ def main() -> None:
     rounds = []
     with TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
         on = PLACES | {"mqtt": Mqtt("127.0.0.1", broker.port, home_assistant=True), "web": Web(port=0, page=False)}
-        for _ in range(arguments.rounds):
-            rounds.append([measure(arguments.video, model=arguments.bundle, **each) for each in ({}, on)])
+        measure(arguments.video, model=arguments.bundle, **on)  # the first scrape imports its library
+        for number in range(arguments.rounds):
+            order = (-1) ** number  # each goes first in turn
+            pair = [measure(arguments.video, model=arguments.bundle, **each) for each in ({}, on)[::order]]
+            rounds.append(pair[::order])
     for index, (name, scale) in enumerate((("frames a second", 1), ("CPU ms a frame", 1000))):
         plain, acting = (statistics.median(pair[side][index] for pair in rounds) * scale for side in (0, 1))
         change = statistics.median(after[index] / before[index] for before, after in rounds) - 1

@@ -1,17 +1,22 @@
 """The runner's settings, and the TOML file that holds them. docs/configuration.md describes each one."""
 
+from __future__ import annotations
+
 import os
 import re
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
 from edge.schema import build, require_range
 from edge.secrets import PLACEHOLDER
 from edge.shapes import Size
 from targets import TARGETS
 from targets.errors import UserError
+
+if TYPE_CHECKING:  # a run without a file does not wait for these to load
+    from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 20
@@ -115,6 +120,8 @@ def read_config(path: Path) -> Config:
 
     Inputs lie relative to the file. Outputs do not, since a service cannot write beside its configuration.
     """
+    from edge.act import settings
+
     if sys.version_info >= (3, 11):
         import tomllib
     else:
@@ -128,7 +135,7 @@ def read_config(path: Path) -> Config:
         table = tomllib.loads(data.decode("utf-8-sig"))
         if table.pop("version", None) != VERSION:
             raise UserError(f"this release reads configuration version {VERSION}; start with `version = {VERSION}`")
-        config = build(Config, table)
+        config = build(Config, table, hinted=vars(settings))
         sources = tuple(_anchor(source, path.parent) for source in config.sources)
         mqtt = config.mqtt and _anchor_certificates(config.mqtt, path.parent)
         return replace(config, sources=sources, model=config.model and path.parent / config.model, mqtt=mqtt)

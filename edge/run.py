@@ -14,7 +14,6 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from edge.act.settings import Web
 from edge.cli import Parser, run_command
 from edge.config import Config, Source, read_config
 from edge.secrets import public_url
@@ -74,6 +73,8 @@ def configure(arguments: list[str] | None = None) -> Config:
     if "classes" in flags:
         flags["classes"] = tuple(name.strip() for text in flags["classes"] for name in text.split(",") if name.strip())
     if "serve" in flags:
+        from edge.act.settings import Web
+
         web = config.web or Web()
         flags["web"] = replace(web, page=True, port=web.port if flags["serve"] is None else flags["serve"])
     settings = {field.name: flags[field.name] for field in fields(Config) if field.name in flags}

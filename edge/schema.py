@@ -20,9 +20,12 @@ def require_range(name: str, value: float | None, least: float, most: float) -> 
         raise UserError(f"{name} is {value}; give a value from {least} to {most}")
 
 
-def build(kind: type[T], table: Mapping[str, Any], prefix: str = "") -> T:
-    """Make a `kind` from `table`. Errors show no value, which may be a secret."""
-    hints = typing.get_type_hints(kind)
+def build(kind: type[T], table: Mapping[str, Any], prefix: str = "", hinted: dict[str, Any] | None = None) -> T:
+    """Make a `kind` from `table`. Errors show no value, which may be a secret.
+
+    `hinted` has the names that `kind`'s module imports only for its type hints.
+    """
+    hints = typing.get_type_hints(kind, localns=hinted)
     for key in table.keys() - hints.keys():
         from difflib import get_close_matches
 

@@ -11,10 +11,10 @@ _START = 1 << 62  # stands for the column before the first of a chain
 def overlaps(firsts: Sequence[Box], seconds: Sequence[Box], least: float) -> Iterator[tuple[int, int, float]]:
     """The indices and IoU of each pair whose IoU reaches `least`, which must be above 0."""
     ordered = sorted([(*box, index) for index, box in enumerate(seconds)])
+    widest = max([box[2] - box[0] for box in seconds], default=0)
     for first, (left, top, right, bottom) in enumerate(firsts):
         width = right - left
-        # A box that starts further to the left is too wide for such an IoU.
-        start, end = bisect_left(ordered, (right - width / least - 1,)), bisect_left(ordered, (right,))
+        start, end = bisect_left(ordered, (left - widest,)), bisect_left(ordered, (right,))
         for x1, y1, x2, y2, second in ordered[start:end]:
             if y1 < bottom and y2 > top and x2 > left:
                 shared = (min(right, x2) - max(left, x1)) * (min(bottom, y2) - max(top, y1))

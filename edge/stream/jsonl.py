@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from edge.stream.destinations import STREAM_FOLDERS, make_way
@@ -101,11 +100,14 @@ class CappedLineFile(LineFile):
         if not (self._path.is_file() and os.path.samestat(written, self._path.stat())):
             return  # someone has moved it, and what is there now is not ours
         self._shelf.make_room(written.st_size)
-        moments = (timestamp(time.time() + tick / 1000) for tick in count())
-        names = (self._shelf.name(f"{self._path.stem}.{moment}", self._path.suffix or ".jsonl") for moment in moments)
-        name = next(name for name in names if not self._path.with_name(name).exists())
-        self._path.rename(self._path.with_name(name))
-        self._shelf.add(name, written.st_size)
+        while (dated := self._dated_path()).exists():
+            time.sleep(0.001)
+        self._path.rename(dated)
+        self._shelf.add(dated.name, written.st_size)
+
+    def _dated_path(self) -> Path:
+        stem = f"{self._path.stem}.{timestamp(time.time())}"
+        return self._path.with_name(self._shelf.name(stem, self._path.suffix or ".jsonl"))
 
 
 def open_lines(path: Path, cap: int | None, *, overwrite: bool, resume: bool) -> LineFile:

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import UserError
+from edge.act import settings as tables
 from edge.config import Config, Source, read_config
 from edge.run import configure
 from edge.schema import build
@@ -69,7 +70,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES, max_size=2))
 def test_any_table_is_valid_or_a_user_error(table):
     try:
-        config = build(Config, table)
+        config = build(Config, table, hinted=vars(tables))
     except UserError:
         return
     assert 0 <= config.conf <= 1
