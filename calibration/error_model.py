@@ -1,5 +1,7 @@
 """The error that storing one layer's output causes at the detections, predicted from its survey."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -9,8 +11,9 @@ from edge.model.architecture import Activation
 from edge.model.network import ACTIVATIONS
 
 # Clipping errs the same way at neighbouring positions, so it adds up where rounding averages out.
-CLIPPING_PENALTY = 4.0
-HEADROOM = 1.25  # other images reach further than these, so each channel's spread is stretched by this much
+CLIPPING_PENALTY = 3.0
+TAIL_STRETCH = 1.5
+_RARE_SHARE = 0.125  # of the images
 _TAIL_POINTS = 48
 _MIDDLE_POINTS = 96
 
@@ -25,12 +28,20 @@ def _summarise(samples: Tensor) -> tuple[Tensor, Tensor]:
     return ordered[:, (edges[:-1] + edges[1:]) // 2].T.contiguous(), edges.diff() / count
 
 
+def _with_headroom(points: Tensor, images: Tensor) -> Tensor:
+    """Stretch what only a few images reach: a channel that differs much between images will go further on new ones."""
+    low, high = images.amin(1).quantile(_RARE_SHARE, dim=0), images.amax(1).quantile(1 - _RARE_SHARE, dim=0)
+    return torch.lerp(points.clamp(low, high), points, TAIL_STRETCH)
+
+
 class ErrorModel:
-    def __init__(self, survey: LayerSurvey, activation: Activation) -> None:
+    def __init__(self, survey: LayerSurvey, activation: Activation, *, headroom: bool = False) -> None:
+        self._survey, self._activation = survey, activation
         self.activate = ACTIVATIONS[activation]
         self.sensitivity = survey.sensitivity
-        sums, self.shares = _summarise(survey.samples)
-        self.sums = torch.lerp(self.shares @ sums, sums, HEADROOM)
+        self.sums, self.shares = _summarise(survey.samples)
+        if headroom:
+            self.sums = _with_headroom(self.sums, survey.samples.unflatten(0, (len(survey.attention), -1)))
         sums = self.sums.clone().requires_grad_()
         values = self.activate(sums)
         self.slope_squared = self.shares @ torch.autograd.grad(values.sum(), sums)[0].square()
@@ -42,12 +53,26 @@ class ErrorModel:
             # The activation has a minimum, which any channel may reach on other images.
             self.floor = self.activate(torch.linspace(-4, 0, 401)).min().expand_as(self.top)
 
+    @cached_property
+    def per_channel(self) -> "ErrorModel":
+        """The model for a layer with gains: a range fitted to one channel needs headroom that a shared one does not."""
+        return ErrorModel(self._survey, self._activation, headroom=True)
+
+    def _second_rounding(self, grid: Grid, gain: Tensor, sum_grid: Grid) -> Tensor:
+        """Rounded sums take few values, so the error of rounding again depends on how the two grids line up."""
+        gained = sum_grid.snap(self.sums * gain)
+        codes = SIGMOID.snap((gained / gain).sigmoid_()).mul_(gained).div_(grid.scale)
+        mean_square = self.shares @ codes.sub_(codes.round()).square_()
+        return (mean_square.unsqueeze(-2) if gain.ndim > 1 else mean_square) * (grid.scale / gain) ** 2
+
     def error(self, grid: Grid, gain: Tensor, shifted: bool, sum_grid: Grid | None) -> Tensor:
         """Per channel. `gain` is (channels,), or (candidates, 1, 1) for a row of errors each."""
         low = self.floor if shifted else grid.low / gain
         high = low + (grid.high - grid.low) / gain
         kept, noise = self.values, self.rounded_share * (grid.scale / gain) ** 2
         if sum_grid:
+            if self._activation == "silu":
+                noise = 12 * self._second_rounding(grid, gain, sum_grid)
             kept = self.activate(self.sums.clamp(sum_grid.low / gain, sum_grid.high / gain))
             noise = noise + self.slope_squared * (sum_grid.scale / gain) ** 2 + self.sigmoid_noise
         clipping = self.shares @ (kept.clamp(low, high) - self.values).square_()

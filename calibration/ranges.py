@@ -7,7 +7,7 @@ from torch import Tensor
 
 from calibration.error_model import ErrorModel
 from calibration.graph import Graph
-from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, Grid, Scheme, Storage
+from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, SIGMOID, Grid, Scheme, Storage
 from calibration.survey import LayerSurvey
 from calibration.ties import MOVING, is_padded, is_rearranged, only_added, tied_by
 from edge.model.architecture import IMAGE, Activation
@@ -16,6 +16,7 @@ from edge.model.network import HOMOGENEOUS
 # The inverse of each gain is exact in 8 bits. The cap leaves room for channels that the images hardly excite.
 GAINS = LAST_CODE / torch.logspace(8, 5, 28, base=2).round().clamp(max=LAST_CODE)
 _STEPS = (1.0, 0.7, 0.85, 0.95, 1.05, 1.2)
+_NUDGES = [1 + step / 250 for step in range(-12, 13)]
 _ROUNDS = 3
 
 
@@ -43,6 +44,8 @@ class _Search:
         }
         for _ in range(_ROUNDS):
             self._improve()
+        if self.sum_grids:
+            self._line_up()
 
     def _modelled(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name in self.models]
@@ -92,6 +95,24 @@ class _Search:
         for unit in self.equalised:
             errors = torch.stack([self.error(name, gain=GAINS[:, None, None]) for name in self._modelled(unit)]).sum(0)
             self.gains |= dict.fromkeys(unit, GAINS[errors.argmin(0)])
+
+    def _line_up(self) -> None:
+        """Small changes of scale that spare the activation's output most of its rounding.
+
+        Far above zero SiLU only multiplies by the sigmoid's last code, so scales in that ratio round nothing there.
+        """
+        for group in self.groups:
+            members, now = [name for name in group if name in self.sum_grids], self.grids[group[0]]
+            scales = [now.scale * nudge for nudge in _NUDGES] + [
+                self.sum_grids[name].scale * SIGMOID.high for name in members
+            ]
+            options = [Grid(scale, min(round(-now.low / scale), LAST_CODE)) for scale in scales]
+            self.grids |= dict.fromkeys(group, best := min(options, key=lambda grid: self.total(group, grid)))
+            for name in members:
+                own = self.sum_grids[name]
+                scales = [own.scale * nudge for nudge in _NUDGES] + [best.scale / SIGMOID.high]
+                options = [Grid(scale, own.zero) for scale in scales]
+                self.sum_grids[name] = min(options, key=lambda grid: self.total([name], sum_grid=grid))
 
 
 def _moved(grid: Grid, end: int) -> list[tuple[float, float]]:

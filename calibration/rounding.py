@@ -5,7 +5,7 @@ from torch import Tensor
 
 from calibration.graph import Weights
 
-RIDGE = 0.1  # of the inputs' mean variance: how firmly the refit keeps to the trained weights
+RIDGE = 0.05  # of the inputs' mean variance: how firmly the refit keeps to the trained weights
 LARGEST_WEIGHT = 127
 LARGEST_PAIR = 128  # 255 * 128 still fits 16 bits
 _BLOCK = 64

@@ -34,7 +34,7 @@ from targets.rpi import load_interpreter
 from targets.runtime import SessionOptions
 
 # XNNPACK fuses a whole activation into one look-up table, unless it has a gain per channel.
-SCHEME = Scheme(integer_only=True, equalised_share=0.8)
+SCHEME = Scheme(integer_only=True, equalised_share=0.65)
 
 
 class RpiWriter(OnnxWriter):

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from edge.cli import Parser, run_command
+from edge.cli import Parser, comma_separated, run_command
 from edge.config import Config, Source, read_config
 from edge.secrets import public_url
 from targets import TARGETS
@@ -71,7 +71,7 @@ def configure(arguments: list[str] | None = None) -> Config:
         cameras = [source for source in sources if source.is_camera] or sources  # a file then refuses the request
         sources = [replace(source, **request) if source in cameras else source for source in sources]
     if "classes" in flags:
-        flags["classes"] = tuple(name.strip() for text in flags["classes"] for name in text.split(",") if name.strip())
+        flags["classes"] = comma_separated(flags["classes"])
     if "serve" in flags:
         from edge.act.settings import Web
 

@@ -15,7 +15,7 @@ class Settings:
     size: str | None = None
     classes: Sequence[str] = ()
     minutes: float = 15
-    speedup: float = 1.7
+    speedup: float = 1.6
     floor: float = 90
     device: str | None = None
 

@@ -16,7 +16,6 @@ from ai_edge_litert.interpreter import Interpreter
 from converters.convert import convert
 from edge import Detector
 from edge.bundle import read_bundle
-from edge.decoding import Selection
 from edge.images import read_image
 from edge.shapes import Size
 from edge.thin_head import GATE_MARGIN
@@ -101,7 +100,7 @@ def test_the_gate_closes_on_nothing_that_the_head_would_pass(converted, photo, t
     for thin in detector.bundle.heads:
         objectness = (outputs[thin.features] @ thin.weight + thin.bias)[..., 4::85]
         gate = (outputs[thin.gate] - np.float32(thin.gate_zero)) * thin.gate_scale
-        assert (objectness - gate)[objectness > Selection(0.001).least_logit].max() < GATE_MARGIN
+        assert (objectness - gate)[objectness > thin.head.least_logit(0.001)].max() < GATE_MARGIN
 
 
 def test_the_order_of_outputs_does_not_matter(converted, photo):
