@@ -22,7 +22,7 @@ demo: $(READY)
 .PHONY: train
 train: $(READY)
 	@$(BIN)/python -m edge.train $(call option,--data,DATA) $(call option,--weights,WEIGHTS) \
-		$(call option,--model,MODEL) $(call option,--size,SIZE) $(call option,--epochs,EPOCHS) \
+		$(call option,--model,MODEL) $(call option,--width,WIDTH) $(call option,--size,SIZE) $(call option,--epochs,EPOCHS) \
 		$(call option,--batch,BATCH) $(call option,--hyp,HYP) $(call option,--out,OUT) $(call option,--resume,RESUME)
 
 .PHONY: convert
