@@ -43,8 +43,6 @@ def find_weights(weights: Path | None) -> tuple[Path, bool]:
         return official_weights(), True
     if not weights.exists() and (name := str(weights).removesuffix(".pt")) in OFFICIAL_MODELS:
         return official_weights(name), True
-    if weights.suffix.lower() == ".cfg" and weights.is_file():  # a bundle records the hash of the weights themselves
-        return find_part(weights, ".weights"), False
     return (weights / BEST if weights.is_dir() else weights), False
 
 
@@ -89,6 +87,8 @@ def _choose_images(source: Source | None, exam: Exam | None, sizes: tuple[Size, 
 def gather(target: str, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
     weights, official = find_weights(weights)
     checkpoint = load_checkpoint(weights)
+    if weights.suffix.lower() == ".cfg":  # a bundle records the hash of the weights themselves
+        weights = find_part(weights, ".weights")
     log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
     sizes = tuple(checkpoint.network.architecture.input_sizes(size or checkpoint.size or DEFAULT_SIZE))
     if calib is None and target != "onnx":

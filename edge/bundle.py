@@ -44,7 +44,7 @@ def input_shape(size: Size, pixels_per_column: int) -> InputShape:
 
 def head_from_json(record: Mapping[str, Any]) -> Head:
     anchors = tuple((float(width), float(height)) for width, height in record["anchors"])
-    return Head(**{key: value for key, value in {**record, "anchors": anchors}.items() if key != "dense_side"})
+    return Head(**{**record, "anchors": anchors})
 
 
 def _sha256(path: Path) -> str:

@@ -38,6 +38,10 @@ class Head:
     def anchor_sizes(self) -> Floats:
         return np.array(self.anchors, np.float32)
 
+    @cached_property
+    def half_anchors(self) -> Floats:
+        return self.anchor_sizes * np.float32(0.5)
+
     @property
     def grid(self) -> tuple[int, int]:
         """The rows and columns of cells for each position that the convolution reads."""
@@ -96,7 +100,7 @@ def decode_cells(head: Head, logits: Floats, cells: Indices, columns: int, selec
     grid[:, 1], grid[:, 0] = np.divmod(cells[row[kept]], columns)
     box = values[kept, :OBJECTNESS]
     centre = (box[:, :2] * head.centre_span + grid - (head.centre_span - 1) / 2) * head.stride
-    half = rule.size(box[:, 2:]) * head.anchor_sizes[anchor[kept]] * 0.5
+    half = rule.size(box[:, 2:]) * head.half_anchors[anchor[kept]]
     return Detections(np.concatenate([centre - half, centre + half], axis=1), scores[kept, class_ids], class_ids)
 
 

@@ -21,7 +21,7 @@ from edge.training.batches import Batch, Batches, Request
 from edge.training.compute import Compute
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.image_store import ImageStore
-from edge.training.loss import predictions_of
+from edge.training.matching import predictions_of
 from edge.training.optimiser import Optimiser
 from edge.training.recipe import recipe_for
 

@@ -12,7 +12,6 @@ from edge.rules import LARGEST_EXPONENT
 from edge.training.assignment import Positives, Targets, assign_by_iou, assign_by_ratio
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.matching import TINY, Matches, overlap
-from edge.training.matching import predictions_of as predictions_of
 from edge.training.summed_losses import yolov1_loss, yolov2_loss, yolov3_loss
 
 PARTS = ("box", "objectness", "class")

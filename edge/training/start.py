@@ -9,10 +9,10 @@ import torch
 from edge.decoding import OBJECTNESS, Head
 from edge.model.architecture import Activation, Architecture
 from edge.model.network import Network
+from edge.training.dense_start import start_as_convolutions
 from targets.errors import UserError
 
 _OBJECTS_PER_PIXEL = 8 / 640**2
-_DENSE_PRIORS = (0.5, 0.5, 0.4, 0.4, 0.0)  # a box in the middle of its cell, which holds nothing
 
 
 def with_classes(architecture: Architecture, class_names: Sequence[str]) -> Architecture:
@@ -35,16 +35,13 @@ def new_network(architecture: Architecture, seed: int) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = Network(architecture)
-    for head in architecture.heads:
-        weight, bias = _in_groups(network, head)
-        bias.zero_()
-        if head.dense:  # its outputs are used as they are, so they must start near their range
-            weight.mul_(0.1)
-            bias[:, : head.classes_start] = torch.tensor(_DENSE_PRIORS * len(head.anchors))
-            bias[:, head.classes_start :] = 1 / len(architecture.class_names)
-            continue
-        bias[:, OBJECTNESS] = math.log(_OBJECTS_PER_PIXEL * head.stride**2)
-        bias[:, head.classes_start :] = -math.log(max(len(architecture.class_names) - 1, 1))
+        for head in architecture.heads:
+            if head.dense:
+                start_as_convolutions(network, head)
+                continue
+            bias = _in_groups(network, head)[1].zero_()
+            bias[:, OBJECTNESS] = math.log(_OBJECTS_PER_PIXEL * head.stride**2)
+            bias[:, head.classes_start :] = -math.log(max(len(architecture.class_names) - 1, 1))
     return network
 
 

@@ -78,6 +78,14 @@ def test_a_dense_head_shares_classes_and_keeps_them_by_name():
     assert grid[0, :, 0, 3].tolist() == [39, 40, 41, 42, 43, 51, 0.5, 44, 45, 46, 47, 48, 51, 0.5]
 
 
+def test_dense_layers_start_with_every_cell_alike():
+    network = dense_network()
+    features = torch.randn(1, 16, 1, 1).expand(1, 16, 4, 6).clone()
+    features[..., 2, 5] += 1
+    cells = network.conv("head0")(network.conv("layer3")(features)).view(24, 13)
+    assert ((cells - cells[0]).abs().amax(1) > 1e-5).nonzero().tolist() == [[2 * 6 + 5]]
+
+
 def test_sizes_follow_the_layers(tmp_path):
     dense = MODELS["yolov1"]("ab").sized_for("192x128")
     assert dense.input_sizes("192") == dense.input_sizes("192x128") == [Size(192, 128)]
@@ -101,6 +109,7 @@ def network(request, tmp_path_factory):
     network = dense_network()
     with torch.no_grad():
         network.conv("head0").conv.weight *= 5
+        network.conv("head0").conv.bias[4::13] = 0.5  # objectness
         for _ in range(200):  # for batch norm's statistics
             network.train()(as_network_input(torch.from_numpy(np.stack(blotches(8, 0)))))
     return network.eval()
@@ -150,10 +159,11 @@ def test_darknet_weights_are_fine_tuned_and_converted(scenes, tmp_path):
     tuned = run_training(scenes, tmp_path / "run", f"--weights={weights}", "--size=96", "--freeze=1")
     first_kernels = (each.network.conv("layer0").conv.weight for each in (tuned, load_checkpoint(weights)))
     assert torch.equal(*first_kernels) and tuned.size == "96x96"
+    (tmp_path / "tall.cfg").write_text((tmp_path / "net.cfg").read_text().replace("height=64", "height=128"))
     manifest = json.loads(
-        (convert("onnx", tmp_path / "net.cfg", out=tmp_path / "b").folder / "manifest.json").read_bytes()
+        (convert("onnx", tmp_path / "tall.cfg", out=tmp_path / "b").folder / "manifest.json").read_bytes()
     )
-    assert manifest["origin"]["weights"] == "net.weights" and manifest["input"]["sizes"] == [[96, 64]]
+    assert manifest["origin"]["weights"] == "net.weights" and manifest["input"]["sizes"] == [[96, 128]]
     assert manifest["heads"][0]["decoding"]["centre_span"] == 1.1
 
 
