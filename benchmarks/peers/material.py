@@ -108,6 +108,27 @@ def bundle(model: str, side: int, target: str) -> Path:
     return folder
 
 
+def export_dense(network: Network, inputs: torch.Tensor, path: Path) -> None:
+    torch.onnx.export(network, (inputs[:1].contiguous(),), path, input_names=["image"], dynamo=False)
+
+
+def _saved(inputs: torch.Tensor, path: Path) -> Path:
+    np.save(path, inputs.permute(0, 2, 3, 1).numpy())
+    return path
+
+
+def quantise_with_nncf(onnx: Path, inputs: torch.Tensor, path: Path) -> None:
+    arguments = [Path(__file__).with_name("stock_nncf.py"), onnx, _saved(inputs, path.with_name("images.npy")), path]
+    subprocess.run([*OFFLINE, peers_bin() / "python", *arguments], check=True, capture_output=True)
+
+
+def _quantise_with_onnx2tf(onnx: Path, inputs: torch.Tensor, path: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        images = ["-cind", "image", str(_saved(inputs, Path(scratch, "images.npy"))), "[[[[0,0,0]]]]", "[[[[1,1,1]]]]"]
+        run_onnx2tf(["-i", str(onnx), "-oiqt", "-tb", "tf_converter", *images], Path(scratch), extras="[tensorflow]")
+        path.write_bytes(next(Path(scratch).glob("*_full_integer_quant.tflite")).read_bytes())
+
+
 def peer_model(model: str, size: Size, suffix: str) -> Path:
     """The whole network with dense heads: .onnx and .ncnn.param in float, .xml and .tflite in stock INT8."""
     if model == "yolov5n" and (given := DATA / f"stock/{size}{suffix}").exists():
@@ -115,22 +136,12 @@ def peer_model(model: str, size: Size, suffix: str) -> Path:
     path = WORK / f"{model}_{size}{suffix}"
     if path.exists():
         return path
-    canvases = _canvases(size)
     if suffix == ".onnx":
-        torch.onnx.export(_network(model), (canvases[:1].contiguous(),), path, input_names=["image"], dynamo=False)
-        return path
-    onnx, images = peer_model(model, size, ".onnx"), WORK / "images.npy"
-    np.save(images, canvases.permute(0, 2, 3, 1).numpy())
-    if suffix == ".tflite":
-        with tempfile.TemporaryDirectory() as scratch:
-            calibration = ["-cind", "image", str(images), "[[[[0,0,0]]]]", "[[[[1,1,1]]]]"]
-            run_onnx2tf(
-                ["-i", str(onnx), "-oiqt", "-tb", "tf_converter", *calibration], Path(scratch), extras="[tensorflow]"
-            )
-            path.write_bytes(next(Path(scratch).glob("*_full_integer_quant.tflite")).read_bytes())
-    elif suffix == ".xml":
-        script = Path(__file__).with_name("stock_nncf.py")
-        subprocess.run([*OFFLINE, peers_bin() / "python", script, onnx, images, path], check=True, capture_output=True)
-    else:
+        export_dense(_network(model), _canvases(size), path)
+    elif suffix == ".ncnn.param":
+        onnx = peer_model(model, size, ".onnx")
         subprocess.run([*OFFLINE, peers_bin() / "pnnx", onnx.name], cwd=WORK, check=True, capture_output=True)
+    else:
+        quantise = quantise_with_nncf if suffix == ".xml" else _quantise_with_onnx2tf
+        quantise(peer_model(model, size, ".onnx"), _canvases(size), path)
     return path

@@ -18,18 +18,17 @@ SITE = f"/usr/local/lib/python3.{sys.version_info.minor}/dist-packages"
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 _START = (
     'echo $$ > "$0/cgroup.procs" && exec timeout -s KILL 600 unshare --mount --pid --net --uts --ipc --cgroup '
-    "--fork --kill-child --mount-proc --propagation private sh inner.sh"
+    '--fork --kill-child --mount-proc --propagation private sh inner.sh "$1"'
 )
 # Makes writable, in memory, what an installer writes. The board's "system" libraries are those of the tests' own
 # environment, less edge-yolo and what only a workstation has.
 _FURNISH = f"""
 set -e
-mkdir -p /run/etc/upper /run/etc/work /run/libraries /run/systemd/system
+mkdir -p /run/etc/upper /run/etc/work /run/systemd/system
 cp /run/machine-id /run/etc/upper/
 mount -t overlay -o lowerdir=/etc,upperdir=/run/etc/upper,workdir=/run/etc/work overlay /etc
 mount --bind /run/units /etc/systemd/system
 mount --bind /run/units /run/systemd/system
-mount --bind -o ro "$0" /run/libraries
 for folder in /opt /root {SITE}; do mount -t tmpfs -o mode=755 tmpfs $folder; done
 ln -s /run/libraries/* {SITE}
 cd {SITE}
@@ -87,9 +86,8 @@ def booted(folder):
     (folder / "units").mkdir()
     shutil.copy(Path(__file__).with_name("inner.sh"), folder)
     with (folder / "boot.log").open("w") as log:
-        driver = subprocess.Popen(
-            ["sh", "-c", _START, cgroup], cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
+        command = ["sh", "-c", _START, cgroup, sysconfig.get_path("purelib")]
+        driver = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     pid = None
     try:
         unshare = wait_for(lambda: _child_of(driver.pid))
@@ -97,7 +95,7 @@ def booted(folder):
         wait_for(lambda: Path(f"/proc/{pid}/comm").read_text() == "systemd\n")
         board = Board(pid)
         wait_for(lambda: board.run("systemctl is-active systemd-journald", check=False).returncode == 0)
-        board.run(_FURNISH, sysconfig.get_path("purelib"))
+        board.run(_FURNISH)
         yield board
     finally:
         with suppress(ProcessLookupError):

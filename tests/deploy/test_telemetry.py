@@ -21,7 +21,7 @@ def trace(tmp_path):
         strace = [shutil.which("strace"), "-f", "--seccomp-bpf", "-o", tmp_path / "trace"]
         command = [shutil.which("unshare"), "-n", *strace, "-e", "trace=connect,sendto,sendmsg,sendmmsg,execve"]
         # CI and pytest's variables would silence the libraries, and a home that they can write encourages them.
-        home = {"HOME": tmp_path / "home"}
+        home = {"HOME": tmp_path / "home", "EDGE_YOLO_CACHE": tmp_path / "compiled"}
         printed = subprocess.check_output([*command, sys.executable, *arguments], env=home, timeout=120)
         return printed, (tmp_path / "trace").read_text()
 
