@@ -11,7 +11,7 @@ from edge.shapes import Size
 def wide_convolutions() -> Network:
     """Nearly nothing but multiply-adds, on data that stays in the cache."""
     net = Builder("relu")
-    source = net.conv("stem", IMAGE, 256, 1, 16)
+    source = net.conv("second", net.conv("first", IMAGE, 16, 4, 4), 256, 4, 4)
     for number in range(12):
         source = net.conv(f"wide{number}", source, 256, 3)
     net.head(source, [(1, 1)], 1)

@@ -52,6 +52,12 @@ class Graph:
         return Graph(tuple(layers.values()), weights, network.architecture.heads, size)
 
     @property
+    def any_size(self) -> Size:
+        """An input that the graph takes, for tools that need one."""
+        side = max(head.stride for head in self.heads) * 7
+        return self.size or Size(side, side)
+
+    @property
     def gates(self) -> list[str]:
         return [gate_name(head) for head in self.heads]
 

@@ -10,3 +10,4 @@ class ModelFile:
     lowest_code: int | None = None  # of the integer type that quantised outputs have; None where they are floats
     pixels_per_column: int = 1
     undelegated_operators: tuple[str, ...] = ()
+    float_layers: tuple[str, ...] = ()  # that the plan rounds, and the runtime still runs in float

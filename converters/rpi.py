@@ -29,12 +29,11 @@ from converters.tflite_integers import to_integers
 from edge.bundle import input_shape
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import HOMOGENEOUS
-from edge.shapes import Size
 from targets.rpi import load_interpreter
 from targets.runtime import SessionOptions
 
 # XNNPACK fuses a whole activation into one look-up table, unless it has a gain per channel.
-SCHEME = Scheme(integer_only=True, equalised_share=0.65)
+SCHEME = Scheme(integer_only=True, equalised_share=0.45)
 
 
 class RpiWriter(OnnxWriter):
@@ -49,9 +48,8 @@ class RpiWriter(OnnxWriter):
         self.plan = plan
         self.grids = {IMAGE: BYTES}
         self.kernel_steps: dict[str, Tensor] = {}
-        side = max(head.stride for head in plan.graph.heads) * 7  # any size will do
         self.pixels_per_column = self.graph.input_channels // 3
-        self.shape = input_shape(plan.graph.size or Size(side, side), self.pixels_per_column)
+        self.shape = input_shape(plan.graph.any_size, self.pixels_per_column)
 
     def image(self) -> str:
         return IMAGE

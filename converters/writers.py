@@ -53,8 +53,8 @@ def describe(
     model = file.name, file.companions, file.pixels_per_column
     bundle = Bundle(folder, target, network.architecture.class_names, tuple(sizes), heads, *model)
     work = plan.graph.multiply_adds(sizes[0])
-    int8_share = sum(work[name] for name in plan.kernel_steps) / sum(work.values())
-    float_layers = [name for name in plan.graph.weights if name not in plan.kernel_steps]
+    float_layers = [name for name in plan.graph.weights if name not in plan.kernel_steps or name in file.float_layers]
+    int8_share = sum(count for name, count in work.items() if name not in float_layers) / sum(work.values())
     return Written(bundle, float_layers, file.undelegated_operators, int8_share, plan.losses)
 
 

@@ -59,6 +59,10 @@ def test_the_tflite_file_is_all_integers_and_all_in_xnnpack(converted):
     assert (report.undelegated_operators, report.int8_share) == ((), 1)
 
 
+def test_openvino_runs_every_convolution_in_int8(converted):
+    assert list(converted("intel").float_layers) == ["head0", "head1", "head2"]
+
+
 def test_the_jetson_graph_follows_tensorrts_rules(converted):
     report = converted("jetson")
     assert broken_rules(onnx.load(report.folder / "model.onnx")) == []

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+from converters.intel import IntelWriter
+from converters.qdq_writer import QdqWriter
 from converters.writers import write_model
 from edge import Detector
 from edge.bundle import read_bundle
@@ -12,7 +14,7 @@ from edge.model.architecture import IMAGE, Builder
 from edge.model.network import Network, as_network_input
 from edge.shapes import Size
 from targets import TARGETS
-from tests.toy import COLOURS, scene, toy_bundle, toy_network
+from tests.toy import COLOURS, random_scenes, scene, toy_bundle, toy_network
 
 NAMES, ANCHOR = ("Rotkäppchen", "緑", "<b>синий</b>"), (37.5, 21.25)
 
@@ -84,6 +86,12 @@ def test_every_activation_and_kind_of_layer_converts(target, tmp_path):
         error = np.abs(logits - grid.permute(0, 2, 3, 1).numpy()).mean() / grid.std((2, 3)).mean().item()
         assert error < 0.06
         assert np.abs(gate - logits[..., 4:5]).max() < 0.1
+
+
+def test_a_layer_that_openvino_runs_in_float_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(IntelWriter, "quantised", QdqWriter.quantised)
+    written = write_model("intel", toy_network(), [Size(256, 256)], random_scenes(4), tmp_path)
+    assert written.float_layers == ["colour", "head0"] and written.int8_share < 0.9
 
 
 def test_a_single_class_scores_its_objectness(tmp_path):
