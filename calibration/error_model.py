@@ -12,7 +12,7 @@ from edge.model.network import ACTIVATIONS
 
 # Clipping errs the same way at neighbouring positions, so it adds up where rounding averages out.
 CLIPPING_PENALTY = 3.0
-TAIL_STRETCH = 1.5
+TAIL_STRETCH, STRETCH = 1.5, 1.1
 _RARE_SHARE = 0.125  # of the images
 _TAIL_POINTS = 48
 _MIDDLE_POINTS = 96
@@ -29,9 +29,9 @@ def _summarise(samples: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _with_headroom(points: Tensor, images: Tensor) -> Tensor:
-    """Stretch what only a few images reach: a channel that differs much between images will go further on new ones."""
+    """Widen each channel, and most where only a few images reach: it will go further still on new ones."""
     low, high = images.amin(1).quantile(_RARE_SHARE, dim=0), images.amax(1).quantile(1 - _RARE_SHARE, dim=0)
-    return torch.lerp(points.clamp(low, high), points, TAIL_STRETCH)
+    return torch.lerp(images.mean((0, 1)), torch.lerp(points.clamp(low, high), points, TAIL_STRETCH), STRETCH)
 
 
 class ErrorModel:

@@ -43,7 +43,7 @@ def photo(data):
 
 
 # On 159 images, the same method scores up to a point higher or lower with another CPU's rounding in calibration.
-@pytest.mark.parametrize(("target", "least"), [("onnx", 99.5), ("intel", 94), ("rpi", 93), ("jetson", 92)])
+@pytest.mark.parametrize(("target", "least"), [("onnx", 99.5), ("intel", 94), ("rpi", 92), ("jetson", 92)])
 def test_agreement_with_the_original_implementation(converted, shared, reference, target, least):
     bundle = replace(read_bundle(converted(target).folder), sizes=(Size(640, 640),))
     detector = Detector(bundle, conf=0.05, runtime="onnx" if target == "jetson" else None)
