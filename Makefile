@@ -29,8 +29,7 @@ train: $(READY)
 convert: $(READY)
 	$(if $(value TARGET),,$(error name a target: make convert TARGET=rpi, intel, jetson or onnx))
 	@$(BIN)/python -m converters $(call option,--target,TARGET) $(call option,--weights,WEIGHTS) \
-		$(call option,--calib,CALIB) $(call option,--val,VAL) $(call option,--size,SIZE) $(call option,--out,OUT) \
-		$(if $(filter 1 yes true,$(FAITHFUL)),--faithful)
+		$(call option,--calib,CALIB) $(call option,--val,VAL) $(call option,--size,SIZE) $(call option,--out,OUT)
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -37,20 +37,13 @@ def agreement(folder: Path) -> float:
 
 def main() -> None:
     print("| Target | Agreement | mAP50-95 | Conversion, s | Evaluation, s |\n|---|---|---|---|---|")
-    for setting in sys.argv[1:] or (*TARGETS, "rpi --faithful"):
-        target, *flags = setting.split()
-        out, weights, calib = (
-            WORK / f"yolov5n-640-{target}{''.join(flags)}",
-            DATA / "weights/yolov5n.pt",
-            DATA / "coco-train",
-        )
-        _, converting = timed(
-            "converters", "--target", target, "--weights", weights, "--calib", calib, "--out", out, *flags
-        )
+    for target in sys.argv[1:] or TARGETS:
+        out, weights, calib = WORK / f"yolov5n-640-{target}", DATA / "weights/yolov5n.pt", DATA / "coco-train"
+        _, converting = timed("converters", "--target", target, "--weights", weights, "--calib", calib, "--out", out)
         runtime = ["--runtime", "onnx"] * (target == "jetson")
         scores, evaluating = timed("edge.evaluate", "--model", out, "--data", DATA / "coco-val", "--json", *runtime)
         accuracy = f"{agreement(out):.1f} | {100 * json.loads(scores)['map']:.1f}"
-        print(f"| {setting} | {accuracy} | {converting:.0f} | {evaluating:.1f} |", flush=True)
+        print(f"| {target} | {accuracy} | {converting:.0f} | {evaluating:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

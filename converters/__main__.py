@@ -23,7 +23,6 @@ def main() -> None:
         "--size", help="640 serves every aspect, and 640x384 fixes one shape (default: the checkpoint's, or else 640)"
     )
     parser.add_argument("--out", type=user_path, help="the bundle's folder (default: build/TARGET)")
-    parser.add_argument("--faithful", action="store_true", help="rpi, jetson: slower, and closer to float")
     args = parser.parse_args()
 
     from converters.convert import convert  # loads torch, which --help need not wait for

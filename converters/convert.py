@@ -80,7 +80,6 @@ def convert(
     val: Path | None = None,
     size: str | None = None,
     out: Path | None = None,
-    faithful: bool = False,
 ) -> Report:
     """Convert with the command's defaults. On any failure, `out` stays as it was."""
     if target not in TARGETS:
@@ -89,7 +88,7 @@ def convert(
     with publishing(out) as folder, tempfile.TemporaryDirectory() as scratch:
         inputs = gather(target, weights, calib, val, size)
         network = inputs.checkpoint.network
-        written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder, faithful)
+        written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
         write_bundle(replace(written.bundle, origin=_origin(inputs)), write_selftest(written.bundle))
         bundle = read_bundle(folder)  # from here on, only what the device will read
         if target == "onnx":

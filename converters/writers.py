@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import onnx
@@ -67,18 +67,14 @@ def _write_float(network: Network, graph: Graph, sizes: Sequence[Size], folder: 
 
 
 def write_model(
-    target: str, network: Network, sizes: Sequence[Size], images: Sequence[Pixels], folder: Path, faithful: bool = False
+    target: str, network: Network, sizes: Sequence[Size], images: Sequence[Pixels], folder: Path
 ) -> Written:
-    """`images` are BGR, of any size, and at most CALIBRATION_IMAGES are used. The onnx target needs none.
-
-    `faithful` gives every layer a gain per channel, even where that costs time.
-    """
+    """`images` are BGR, of any size, and at most CALIBRATION_IMAGES are used. The onnx target needs none."""
     if network.architecture.takes_one_size and len(sizes) > 1:
         raise ValueError("this network serves one size; take the sizes from Architecture.input_sizes")
     graph = Graph.of(network, sizes[0] if network.architecture.takes_one_size else None)
     if target == "onnx":
         return _write_float(network, graph, sizes, folder)
     writer = importlib.import_module(f"converters.{target}")
-    scheme = replace(writer.SCHEME, equalised_share=1) if faithful else writer.SCHEME
-    plan = calibrate(graph, images[:CALIBRATION_IMAGES], sizes, scheme)
+    plan = calibrate(graph, images[:CALIBRATION_IMAGES], sizes, writer.SCHEME)
     return describe(network, sizes, plan, target, writer.write(plan, folder), folder)

@@ -16,7 +16,7 @@ from edge.stream.measuring import WARM_UP_FRAMES, Run, measure
 
 Command = list[str | Path]
 SERIAL = Path(__file__).with_name("serial.py")
-SECONDS = 3  # of results, at most, in each run
+SECONDS = 2  # of results, at most, in each run
 
 
 class Case(NamedTuple):
@@ -87,10 +87,13 @@ def main() -> None:
     options = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)
     os.environ |= {"YOLO_CONFIG_DIR": str(WORK)}
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # compiling torch's source would add seconds to a peer's start
     entries = {name: contestants(CASES[name], options.bundles) for name in options.cases}
     results: dict[str, dict[str, dict[str, float]]] = {}
     for case, commands in entries.items() if options.repeats else ():
         runs = defaultdict(list)
+        for command in () if results else commands.values():
+            measure([*OFFLINE, *command], 0)  # fills the caches of files, bytecode and compiled models
         for _ in range(options.repeats):
             for name, command in commands.items():
                 runs[name].append(measure([*OFFLINE, *command], SECONDS))
