@@ -31,7 +31,7 @@ class ThinHead:
         passed = np.flatnonzero(gate > least)
         if not len(passed):
             return None
-        cells = np.unique(passed // gate.shape[3])
+        cells = np.bincount(passed // gate.shape[3]).nonzero()[0]  # np.unique is slower, and imports numpy.ma
         chosen = features.reshape(-1, features.shape[3])[cells].astype(np.float32)
         # Row by row, the products stay below the size at which BLAS wakes threads that compete with the runtime's.
         logits = np.matmul(chosen[:, None], self.weight)[:, 0] + self.bias
