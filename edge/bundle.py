@@ -100,7 +100,7 @@ def read_bundle(folder: Path) -> Bundle:
 def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if manifest["format_version"] != FORMAT_VERSION:
         raise UserError(
-            f"{folder} has bundle format {manifest['format_version']}, and this release reads {FORMAT_VERSION}; "
+            f"{folder} has bundle format {manifest['format_version']!r}, and this release reads {FORMAT_VERSION}; "
             "upgrade edge-yolo"
         )
     if manifest["target"] not in TARGETS:

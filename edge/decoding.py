@@ -33,6 +33,8 @@ class Head:
     def __post_init__(self) -> None:
         if self.rule not in RULES:
             raise ValueError(f"unknown decoding rule {self.rule!r}")
+        if not all(0 < side < math.inf for anchor in self.anchors for side in anchor):
+            raise ValueError(f"the anchors {self.anchors} are not all positive numbers")
 
     @cached_property
     def anchor_sizes(self) -> Floats:

@@ -107,6 +107,7 @@ def tune(settings: Settings) -> Tuned:
     deadline = time.monotonic() + settings.minutes * 60 * (1 - _CHECK_SHARE)
     if settings.out:
         refuse_used(settings.out)
+        settings.out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail now, not after the training
     weights, _ = find_weights(settings.weights)
     original = load_checkpoint(weights)
     teacher, architecture = original.network, original.network.architecture
@@ -138,7 +139,6 @@ def tune(settings: Settings) -> Tuned:
             f"{settings.floor:g}%, so it was not kept; give more --minutes, less --speedup, or fewer --classes"
         )
     out = settings.out or new_folder(RUNS / "tune")
-    out.mkdir(parents=True, exist_ok=True)
     times = 1000 * before, 1000 * after
     tuned = Tuned(str(out / BEST), str(size), *times, steps, len(held_out), sum(map(len, truth)), *percents)
     save_checkpoint(replace(original, network=student, size=size_text, scene=str(source.path.resolve())), out / BEST)

@@ -1,6 +1,8 @@
 import os
+from argparse import Namespace
 from pathlib import PureWindowsPath
 
+import numpy as np
 import pytest
 import torch
 
@@ -34,7 +36,13 @@ def old_model(names):
 @pytest.mark.parametrize("names", [["Käfer", "猫"], {1: "猫", 0: "Käfer"}])
 def test_focus_and_spp_load_with_their_own_classes_and_anchors(tmp_path, names):
     model = old_model(names)
-    torch.save({"model": None, "ema": model, "opt": {"project": PureWindowsPath("C:/runs")}}, tmp_path / "old.pt")
+    model.class_weights, model.hyp = torch.ones(2), {"box": np.float64(0.05)}
+    extras = {
+        "best_fitness": np.array([0.5]),
+        "optimizer": torch.optim.SGD(model.parameters(), 0.1).state_dict(),
+        "opt": Namespace(project=PureWindowsPath("C:/runs")),
+    }
+    torch.save({"model": None, "ema": model, **extras}, tmp_path / "old.pt")
     network = load_checkpoint(tmp_path / "old.pt").network
     images = torch.rand(1, 3, 64, 96)
     torch.testing.assert_close(network(images)[0], model.model(images), atol=1e-4, rtol=1e-4)

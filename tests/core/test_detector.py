@@ -85,6 +85,7 @@ def test_a_damaged_bundle_gets_one_line(copy, name, damage):
         ({"class_names": ["one"]}, "do not fit"),
         ({"model": "../model.onnx"}, "is missing"),
         ({"heads": None}, "damaged"),
+        ({"heads": [{"decoding": {"name": "head0", "stride": 32, "anchors": [[float("nan"), 1]]}}]}, "anchors"),
     ],
 )
 def test_a_wrong_manifest_is_refused(copy, change, message):

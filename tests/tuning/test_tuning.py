@@ -99,7 +99,7 @@ def test_a_result_under_the_floor_is_not_kept(job, monkeypatch):
     monkeypatch.setattr("converters.tuning.tune.distil", forgetful)
     with pytest.raises(UserError, match=r"recall 0\.0%.*under the floor of 90%"):
         tune(Settings(**job))
-    assert not job["out"].exists()
+    assert not list(job["out"].iterdir())
 
 
 def test_too_few_frames_are_refused(job):
