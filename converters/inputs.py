@@ -8,16 +8,14 @@ from calibration.images import HELD_OUT_IMAGES, Chosen, Files, Source, open_sour
 from converters.writers import CALIBRATION_IMAGES
 from edge.data import load_dataset
 from edge.data.splitting import may_have_trained_on, scoring_samples
-from edge.downloads import OFFICIAL_MODELS, coco128, official_weights
+from edge.downloads import coco128, official_weights
 from edge.model.checkpoint import Checkpoint, load_checkpoint
 from edge.model.darknet_files import find_part
+from edge.model.locations import BEST, RUNS, locate_weights
 from edge.scoring import Exam, log_problems
-from edge.shapes import Size
+from edge.shapes import DEFAULT_SIZE, Size
 from targets.errors import UserError
 
-RUNS = Path("runs")
-BEST = "best.safetensors"
-DEFAULT_SIZE = "640"
 FEW_IMAGES = 16
 
 log = logging.getLogger(__name__)
@@ -33,7 +31,7 @@ class Inputs:
     exam: Exam | None
 
 
-def find_weights(weights: Path | None) -> tuple[Path, bool]:
+def _find_weights(weights: Path | None) -> tuple[Path, bool]:
     """The file, and whether it is an official one."""
     if weights is None:
         if trained := list(RUNS.glob(f"*/{BEST}")):
@@ -41,9 +39,7 @@ def find_weights(weights: Path | None) -> tuple[Path, bool]:
             return max(trained, key=lambda path: path.stat().st_mtime), False
         log.info("No weights given, and no training run in %s/: taking the official YOLOv5n", RUNS)
         return official_weights(), True
-    if not weights.exists() and (name := str(weights).removesuffix(".pt")) in OFFICIAL_MODELS:
-        return official_weights(name), True
-    return (weights / BEST if weights.is_dir() else weights), False
+    return locate_weights(weights)
 
 
 def default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
@@ -85,7 +81,7 @@ def _choose_images(source: Source | None, exam: Exam | None, sizes: tuple[Size, 
 
 
 def gather(target: str, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
-    weights, official = find_weights(weights)
+    weights, official = _find_weights(weights)
     checkpoint = load_checkpoint(weights)
     if weights.suffix.lower() == ".cfg":  # a bundle records the hash of the weights themselves
         weights = find_part(weights, ".weights")

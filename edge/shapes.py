@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from targets.errors import UserError
 
+DEFAULT_SIZE = "640"
 LARGEST_SIDE = 4096
 ASPECTS = (9 / 16, 3 / 4, 1)
 

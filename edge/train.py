@@ -4,9 +4,8 @@ import argparse
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
-from edge.cli import Parser, run_command
+from edge.cli import Parser, run_command, user_path
 from edge.model.catalogue import DEFAULT_MODEL, MODELS
 from targets.errors import UserError
 
@@ -23,10 +22,6 @@ def _whole(least: int, most: int) -> Callable[[str], int]:
     return parse
 
 
-def _path(text: str) -> Path:
-    return Path(text).expanduser()  # make hands over a ~ as it is
-
-
 def _width(text: str) -> float:
     with suppress(ValueError):
         if 0.01 <= float(text) <= 2:
@@ -34,22 +29,13 @@ def _width(text: str) -> float:
     raise argparse.ArgumentTypeError(f"give a number from 0.01 to 2, such as 0.25, not {text!r}")
 
 
-def _weights(given: Path) -> Path:
-    from edge.downloads import OFFICIAL_MODELS, official_weights
-    from edge.training.run_folder import BEST
-
-    if not given.exists() and (name := str(given).removesuffix(".pt")) in OFFICIAL_MODELS:
-        return official_weights(name)
-    return given / BEST if given.is_dir() else given
-
-
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser(prog="python -m edge.train", description=__doc__)
     add = parser.add_argument
-    add("--data", type=_path, help="a data.yaml, a COCO .json or a dataset's folder")
+    add("--data", type=user_path, help="a data.yaml, a COCO .json or a dataset's folder")
     add(
         "--weights",
-        type=_path,
+        type=user_path,
         help="to fine-tune: a checkpoint, YOLOv5 .pt, Darknet .weights or official model",
     )
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
@@ -57,13 +43,13 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--size", help="the longer side, or width x height (default: 640, and 448x448 for yolov1)")
     add("--epochs", type=_whole(1, 100_000), help="default: more for fewer images")
     add("--batch", type=_whole(1, 4096), help="images at a time in each process (default: 16)")
-    add("--out", type=_path, metavar="DIR", help="default: runs/train, runs/train2, ...")
-    add("--hyp", type=_path, metavar="FILE", help="hyper-parameters to change, as YAML; see docs/training.md")
+    add("--out", type=user_path, metavar="DIR", help="default: runs/train, runs/train2, ...")
+    add("--hyp", type=user_path, metavar="FILE", help="hyper-parameters to change, as YAML; see docs/training.md")
     add("--activation", choices=("silu", "relu", "hardswish"), help="default: that of the weights, or silu")
     add("--freeze", type=_whole(0, 1000), metavar="N", help="keep the first N layers as they are; 10 is the backbone")
     add("--seed", type=_whole(0, 2**32 - 1), help="default: 0")
     add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    add("--resume", type=_path, nargs="?", const=True, metavar="DIR", help="carry on a run (default: the newest)")
+    add("--resume", type=user_path, nargs="?", const=True, metavar="DIR", help="carry on a run (default: the newest)")
     add("--evolve", type=_whole(1, 100_000), metavar="TRIALS", help="search hyper-parameters; repeat it to resume")
     add("--storage", metavar="FILE|URL", help="a journal file or database through which machines share --evolve")
     options = parser.parse_args(arguments)
@@ -80,12 +66,13 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 def main(arguments: Sequence[str] | None = None) -> None:
     options = _parse(arguments)
     # These take seconds to import, which --help and a mistyped option should not.
+    from edge.model.locations import locate_weights
     from edge.training import runs
     from edge.training.compute import open_compute
     from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
     from edge.training.job import Job
 
-    options.weights = options.weights and _weights(options.weights)
+    options.weights = options.weights and locate_weights(options.weights)[0]
     chosen = {name: value for name in _JOB_OPTIONS if (value := getattr(options, name)) is not None}
     hyper = read_hyperparameters(options.hyp) if options.hyp else Hyperparameters()
     with open_compute(options.device) as compute:

@@ -16,7 +16,7 @@ from calibration.calibrate import as_tensors
 from calibration.graph import Graph
 from calibration.images import Files, open_source
 from calibration.survey import survey
-from converters.inputs import DEFAULT_SIZE, RUNS, default_calibration, find_weights
+from converters.inputs import default_calibration
 from converters.tuning.distillation import distil
 from converters.tuning.frames import read_frames
 from converters.tuning.settings import Settings
@@ -31,11 +31,12 @@ from edge.detector import class_ids_of
 from edge.images import read_image
 from edge.metrics import CONVERTED_CONF, REFERENCE_CONF, score
 from edge.model.checkpoint import load_checkpoint, save_checkpoint
+from edge.model.locations import BEST, RUNS, locate_weights
 from edge.model.network import Network
 from edge.model.predictor import Predictor
-from edge.shapes import Size, best_size, input_sizes
+from edge.shapes import DEFAULT_SIZE, Size, best_size, input_sizes
 from edge.training.compute import open_compute
-from edge.training.run_folder import BEST, new_folder, refuse_used
+from edge.training.run_folder import new_folder, refuse_used
 from edge.training.start import inherit, with_classes
 from targets.errors import UserError
 
@@ -108,7 +109,7 @@ def tune(settings: Settings) -> Tuned:
     if settings.out:
         refuse_used(settings.out)
         settings.out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail now, not after the training
-    weights, _ = find_weights(settings.weights)
+    weights, _ = locate_weights(settings.weights)
     original = load_checkpoint(weights)
     teacher, architecture = original.network, original.network.architecture
     if any(head.rule != "yolov5" for head in architecture.heads):

@@ -14,13 +14,13 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from edge.model.architecture import Architecture
 from edge.model.checkpoint import Checkpoint
+from edge.model.locations import RUNS
 from edge.training.compute import Compute
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.job import Job, first_checkpoint, origin_of, schedule_of, with_settled_size
 from edge.training.loop import Trainer, best_of
 from edge.training.material import Material, open_material
 from edge.training.optimiser import Diverged
-from edge.training.runs import RUNS
 from targets.errors import UserError
 
 STUDY_VERSION = 1

@@ -10,14 +10,13 @@ from pydantic import BaseModel, ConfigDict
 from edge.model.architecture import Activation, Architecture
 from edge.model.catalogue import DEFAULT_MODEL, MODELS
 from edge.model.checkpoint import Checkpoint, load_checkpoint
+from edge.shapes import DEFAULT_SIZE
 from edge.training.anchors import heads_for
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.material import Material
 from edge.training.recipe import Recipe, default_epochs, recipe_for
 from edge.training.start import inherit, new_network, with_activation, with_classes
 from targets.errors import UserError
-
-DEFAULT_SIZE = "640"
 
 log = logging.getLogger(__name__)
 

@@ -13,6 +13,7 @@ from torch.utils.tensorboard import SummaryWriter
 from edge.boxes import Detections
 from edge.metrics import Scores, as_deployed, score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from edge.model.locations import BEST
 from edge.training import plots
 from edge.training.batches import Request
 from edge.training.loop import Epoch, Trainer, best_of
@@ -21,7 +22,7 @@ from edge.training.saved_run import RESUME, save_run
 from edge.training.validation import confusion_matrix, detect_all
 from targets.errors import UserError
 
-BEST, LAST = "best.safetensors", "last.safetensors"
+LAST = "last.safetensors"
 HYPERPARAMETERS, SUMMARY, HISTORY = "hyperparameters.yaml", "dataset.txt", "history.csv"
 _SECONDS_BETWEEN_SAVES = 10  # or short epochs would spend much of their time on the disk
 _SECONDS_BETWEEN_PLOTS = 60

@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 from edge.metrics import Scores
 from edge.model.checkpoint import Checkpoint
+from edge.model.locations import BEST, RUNS
 from edge.model.network import Network
 from edge.training.compute import Compute
 from edge.training.job import Job, first_checkpoint, origin_of, with_settled_size
 from edge.training.loop import Trainer
 from edge.training.material import open_material
-from edge.training.run_folder import BEST, RunFolder, new_folder, refuse_used
+from edge.training.run_folder import RunFolder, new_folder, refuse_used
 from edge.training.saved_run import RESUME, load_run
 from targets.errors import UserError
-
-RUNS = Path("runs")
 
 log = logging.getLogger(__name__)
 
