@@ -12,12 +12,13 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 
 from benchmarks.mosquitto import Mosquitto
-from edge.act.analysis import open_scenes
+from edge.act.results import Result
 from edge.act.settings import Line, Mqtt, Web, Zone
-from edge.boxes import Detections
 from edge.config import Config
-from edge.images import ArrayPicture
-from edge.stream.frames import Frame, Result, SourceStats
+from edge.detection.boxes import Detections
+from edge.detection.images import ArrayPicture
+from edge.sources.frames import Frame, SourceStats
+from edge.stream.analyses import open_analyses
 from edge.stream.runner import Runner
 
 PLACES: dict[str, Any] = {
@@ -50,7 +51,7 @@ def measure(video: str, **settings: Any) -> tuple[float, float]:
 def crowd_seconds(objects: int, frames: int = 100) -> float:
     """CPU seconds a frame for tracks and counts alone, with this many 30x60 boxes walking over a 1080p picture."""
     random, stats = np.random.default_rng(0), SourceStats("crowd")
-    scene = open_scenes(Config(**PLACES), [stats], ["person"])[0][stats]
+    scene = open_analyses(Config(**PLACES), [stats], ["person"])[0][stats]
     picture = ArrayPicture(np.zeros((1080, 1920, 3), np.uint8))
     starts, speeds = random.uniform(0, (1920, 1080), (objects, 2)), random.normal(0, 2, (objects, 2))
     scores, class_ids = np.full(objects, 0.8, np.float32), np.zeros(objects, np.int64)

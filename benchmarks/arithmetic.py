@@ -2,10 +2,10 @@
 
 from calibration.graph import Graph
 from converters.tuning.timing import inference_seconds
+from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder
 from edge.model.network import Network
 from edge.model.yolov5 import yolov5
-from edge.shapes import Size
 
 
 def wide_convolutions() -> Network:

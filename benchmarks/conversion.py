@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers.material import DATA, SHARED, WORK
+from benchmarks.peers.inputs import DATA, SHARED, WORK
 from converters.comparison import workers_for
-from edge.bundle import read_bundle
-from edge.decoding import Selection
-from edge.metrics import CONVERTED_CONF
-from edge.shapes import Size
+from edge.detection.bundle import read_bundle
+from edge.detection.decoding import Selection
+from edge.detection.shapes import Size
+from edge.evaluation.metrics import CONVERTED_CONF
 from targets import TARGETS
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.boxes import Detections
 from edge.data import Sample, load_dataset
-from edge.metrics import score
+from edge.detection.boxes import Detections
+from edge.evaluation.metrics import score
 
 SIDE, BOXES, DETECTIONS, CLASSES = 640, 8, 300, 80
 

@@ -93,11 +93,11 @@ def main() -> None:
     if unknown := set(options.models) - set(SETTINGS):
         parser.error(f"there is no setting for {', '.join(unknown)}")
 
-    from edge.data import scenes
+    from edge.data import synthetic
 
     if not (options.work / "dataset").exists():
-        scenes.write_dataset(options.work / "dataset", TRAINING_IMAGES, VALIDATION_IMAGES)
-    scenes.write_video(options.work / "scenes.mp4", FRAMES)
+        synthetic.write_dataset(options.work / "dataset", TRAINING_IMAGES, VALIDATION_IMAGES)
+    synthetic.write_video(options.work / "scenes.mp4", FRAMES)
     titles = ["Model", "Width", "Size", "Epochs", "Parameters", "mAP50", "mAP50-95", "Agreement, rpi"]
     titles += [*TARGETS[1:], "Frames a second, LiteRT", "OpenVINO"]
     print(f"| {' | '.join(titles)} |\n{'|---' * len(titles)}|")

@@ -12,23 +12,23 @@ import openvino
 import torch
 from torch import Tensor
 
-from benchmarks.peers.material import export_dense, quantise_with_nncf
+from benchmarks.peers.inputs import export_dense, quantise_with_nncf
 from calibration.calibrate import as_tensors
 from calibration.images import training_images
 from converters.comparison import workers_for
 from converters.convert import convert
-from converters.writers import CALIBRATION_IMAGES
-from edge.bundle import read_bundle
+from converters.writers.write import CALIBRATION_IMAGES
 from edge.data import load_dataset
-from edge.decoding import Selection
-from edge.metrics import CONVERTED_CONF, REFERENCE_CONF, agreement
+from edge.detection.bundle import read_bundle
+from edge.detection.decoding import Selection
+from edge.detection.shapes import best_size
+from edge.evaluation.metrics import CONVERTED_CONF, REFERENCE_CONF, agreement
+from edge.evaluation.scoring import EvaluationSet, Workers
 from edge.model.checkpoint import load_checkpoint
 from edge.model.network import Network, as_network_input
 from edge.model.predictor import Predictor
-from edge.scoring import Exam, Workers
-from edge.shapes import best_size
 from targets import TARGETS
-from targets.intel import cpu_settings
+from targets.openvino import cpu_settings
 
 
 class Stock(Network):
@@ -45,22 +45,22 @@ class Stock(Network):
 def main(weights: Path, scratch: Path) -> None:
     checkpoint = load_checkpoint(weights)
     network, dataset = checkpoint.network, load_dataset(Path(str(checkpoint.dataset)))
-    exam = Exam(dataset, dataset.splits["test"], network.architecture.class_names)
+    evaluation = EvaluationSet(dataset, dataset.splits["test"], network.architecture.class_names)
     bundles = {target: read_bundle(convert(target, weights, out=scratch / target).folder) for target in TARGETS}
     models = {target: workers_for(bundle) for target, bundle in bundles.items()}
 
-    size = best_size(exam.samples[0].size, bundles["onnx"].sizes)
+    size = best_size(evaluation.samples[0].size, bundles["onnx"].sizes)
     images = as_tensors(list(training_images(dataset).read(CALIBRATION_IMAGES, (size,))), [size])
     inputs = as_network_input(torch.cat(images).permute(0, 2, 3, 1))
     export_dense(network, inputs, scratch / "dense.onnx")
     quantise_with_nncf(scratch / "dense.onnx", inputs, scratch / "stock.xml")
     models["stock NNCF"] = Workers(lambda _: Predictor(Stock(network, scratch / "stock.xml"), [size], Selection()))
 
-    truth = models["onnx"].detect(exam.images, Selection(REFERENCE_CONF), "Float")
+    truth = models["onnx"].detect(evaluation.images, Selection(REFERENCE_CONF), "Float")
     print("| Target | Agreement | mAP50-95 |\n|---|---|---|")
     for name, workers in models.items():
-        found = workers.detect(exam.images, Selection(CONVERTED_CONF), name)
-        print(f"| {name} | {agreement(truth, found):.1f} | {100 * exam.score(workers).map:.1f} |")
+        found = workers.detect(evaluation.images, Selection(CONVERTED_CONF), name)
+        print(f"| {name} | {agreement(truth, found):.1f} | {100 * evaluation.score(workers).map:.1f} |")
 
 
 if __name__ == "__main__":

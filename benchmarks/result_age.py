@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.mjpeg_server import MjpegServer
-from edge.detector import Detector
+from edge.detection.detector import Detector
 from edge.stream.runner import Runner
 from targets.runtime import Outputs, Pixels
 

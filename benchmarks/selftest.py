@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from edge.bundle import Bundle, read_bundle
-from edge.detector import Detector
-from edge.selftest import deviation, draw_pattern
+from edge.detection.bundle import Bundle, read_bundle
+from edge.detection.detector import Detector
+from edge.detection.selftest import deviation, draw_pattern
 from targets.runtime import Outputs, Pixels
 
 _FLOAT_OPERATORS = ("Conv", "Sigmoid", "Mul", "Add")

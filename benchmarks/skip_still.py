@@ -10,9 +10,9 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from edge.boxes import Detections, box_iou
+from edge.detection.boxes import Detections, box_iou
+from edge.sources.video import video_pictures
 from edge.stream.runner import Runner
-from edge.stream.video import video_pictures
 
 CLIPS = Path(__file__).resolve().parents[2] / "shared" / "data" / "video"
 # Frames with nobody in them, model-labelled from contact sheets. The camera shakes a little in the first clip.

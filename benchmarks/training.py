@@ -47,13 +47,13 @@ def speed(folder: Path, epochs: int, seed: int) -> None:
     from edge.training.compute import open_compute
     from edge.training.job import Job, first_checkpoint, origin_of
     from edge.training.loop import Trainer
-    from edge.training.material import open_material
     from edge.training.run_folder import RunFolder
+    from edge.training.training_data import open_training_data
 
     job = Job(data=BCCD, weights=WEIGHTS, size=SIZE, epochs=epochs, seed=seed)
-    with open_compute("cpu") as compute, open_material(BCCD, SIZE, 32) as material:
-        checkpoint = first_checkpoint(job, *origin_of(job), material)
-        trainer = Trainer(job, checkpoint.network, material, compute)
+    with open_compute("cpu") as compute, open_training_data(BCCD, SIZE, 32) as data:
+        checkpoint = first_checkpoint(job, *origin_of(job), data)
+        trainer = Trainer(job, checkpoint.network, data, compute)
         network = copy.deepcopy(trainer.optimiser.network)
         images = as_network_input(torch.from_numpy(trainer.batches.make(Request(0)).pixels))
 
@@ -65,8 +65,8 @@ def speed(folder: Path, epochs: int, seed: int) -> None:
                 torch.autograd.backward(grids, [torch.full_like(grid, 1e-3) for grid in grids])
                 network.zero_grad()
             with torch.inference_mode(), trainer.optimiser.autocast():
-                for start in range(0, len(material.val.samples) if validated else 0, job.batch):
-                    trainer.optimiser.average(images[: len(material.val.samples) - start])
+                for start in range(0, len(data.val.samples) if validated else 0, job.batch):
+                    trainer.optimiser.average(images[: len(data.val.samples) - start])
             return time.perf_counter() - started
 
         rows = []

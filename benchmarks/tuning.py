@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 
 from edge import Detections, Detector
-from edge.decoding import Selection
-from edge.metrics import score
+from edge.detection.decoding import Selection
+from edge.detection.shapes import input_sizes
+from edge.evaluation.metrics import score
 from edge.model.checkpoint import load_checkpoint
 from edge.model.predictor import Predictor
-from edge.shapes import input_sizes
-from edge.stream.video import VideoPicture, video_pictures
-from edge.stream.video_writer import VideoWriter
+from edge.outputs.video_writer import VideoWriter
+from edge.sources.video import VideoPicture, video_pictures
 
 
 def half(clip: Path, second: bool) -> Iterator[VideoPicture]:

@@ -1,1 +1,1 @@
-"""Images in; activation grids and rounded weights out. Written once, for all targets."""
+"""Images in; activation ranges and rounded weights out. Written once, for all targets."""

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from calibration.graph import Graph
-from calibration.plan import Plan, Scheme
+from calibration.plan import Plan
 from calibration.ranges import choose_storage
 from calibration.refit import refit
-from calibration.survey import survey
-from edge.detector import letterbox_for
-from edge.images import ArrayPicture
-from edge.shapes import Size
+from calibration.sensitivity import measure_layers
+from edge.detection.detector import letterbox_for
+from edge.detection.images import ArrayPicture
+from edge.detection.shapes import Size
+from targets import Scheme
 from targets.runtime import Pixels
 
 
@@ -28,7 +29,7 @@ def calibrate(graph: Graph, images: Sequence[Pixels], sizes: Sequence[Size], sch
     """The same inputs give the same plan."""
     random = torch.Generator().manual_seed(0)
     pixels = as_tensors(images, sizes)
-    surveys = survey(graph, pixels, random)
-    storage, losses = choose_storage(graph, surveys, scheme)
-    weights, kernel_steps = refit(graph, pixels, surveys, storage, scheme, random)
+    statistics = measure_layers(graph, pixels, random)
+    storage, losses = choose_storage(graph, statistics, scheme)
+    weights, kernel_steps = refit(graph, pixels, statistics, storage, scheme, random)
     return Plan(replace(graph, weights=weights), storage, kernel_steps, losses)

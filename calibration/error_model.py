@@ -1,12 +1,12 @@
-"""The error that storing one layer's output causes at the detections, predicted from its survey."""
+"""The error that storing one layer's output causes at the detections, predicted from its statistics."""
 
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from calibration.plan import SIGMOID, Grid
-from calibration.survey import LayerSurvey
+from calibration.plan import SIGMOID, QuantParams
+from calibration.sensitivity import LayerStatistics
 from edge.model.architecture import Activation
 from edge.model.network import ACTIVATIONS
 
@@ -35,13 +35,13 @@ def _with_headroom(points: Tensor, images: Tensor) -> Tensor:
 
 
 class ErrorModel:
-    def __init__(self, survey: LayerSurvey, activation: Activation, *, headroom: bool = False) -> None:
-        self._survey, self._activation = survey, activation
+    def __init__(self, measured: LayerStatistics, activation: Activation, *, headroom: bool = False) -> None:
+        self._statistics, self._activation = measured, activation
         self.activate = ACTIVATIONS[activation]
-        self.sensitivity = survey.sensitivity
-        self.sums, self.shares = _summarise(survey.samples)
+        self.sensitivity = measured.sensitivity
+        self.sums, self.shares = _summarise(measured.samples)
         if headroom:
-            self.sums = _with_headroom(self.sums, survey.samples.unflatten(0, (len(survey.attention), -1)))
+            self.sums = _with_headroom(self.sums, measured.samples.unflatten(0, (len(measured.attention), -1)))
         sums = self.sums.clone().requires_grad_()
         values = self.activate(sums)
         self.slope_squared = self.shares @ torch.autograd.grad(values.sum(), sums)[0].square()
@@ -56,24 +56,24 @@ class ErrorModel:
     @cached_property
     def per_channel(self) -> "ErrorModel":
         """The model for a layer with gains: a range fitted to one channel needs headroom that a shared one does not."""
-        return ErrorModel(self._survey, self._activation, headroom=True)
+        return ErrorModel(self._statistics, self._activation, headroom=True)
 
-    def _second_rounding(self, grid: Grid, gain: Tensor, sum_grid: Grid) -> Tensor:
-        """Rounded sums take few values, so the error of rounding again depends on how the two grids line up."""
-        gained = sum_grid.snap(self.sums * gain)
-        codes = SIGMOID.snap((gained / gain).sigmoid_()).mul_(gained).div_(grid.scale)
+    def _second_rounding(self, params: QuantParams, gain: Tensor, sum_params: QuantParams) -> Tensor:
+        """Rounded sums take few values, so the error of rounding again depends on how the two scales line up."""
+        gained = sum_params.snap(self.sums * gain)
+        codes = SIGMOID.snap((gained / gain).sigmoid_()).mul_(gained).div_(params.scale)
         mean_square = self.shares @ codes.sub_(codes.round()).square_()
-        return (mean_square.unsqueeze(-2) if gain.ndim > 1 else mean_square) * (grid.scale / gain) ** 2
+        return (mean_square.unsqueeze(-2) if gain.ndim > 1 else mean_square) * (params.scale / gain) ** 2
 
-    def error(self, grid: Grid, gain: Tensor, shifted: bool, sum_grid: Grid | None) -> Tensor:
+    def error(self, params: QuantParams, gain: Tensor, shifted: bool, sum_params: QuantParams | None) -> Tensor:
         """Per channel. `gain` is (channels,), or (candidates, 1, 1) for a row of errors each."""
-        low = self.floor if shifted else grid.low / gain
-        high = low + (grid.high - grid.low) / gain
-        kept, noise = self.values, self.rounded_share * (grid.scale / gain) ** 2
-        if sum_grid:
+        low = self.floor if shifted else params.low / gain
+        high = low + (params.high - params.low) / gain
+        kept, noise = self.values, self.rounded_share * (params.scale / gain) ** 2
+        if sum_params:
             if self._activation == "silu":
-                noise = 12 * self._second_rounding(grid, gain, sum_grid)
-            kept = self.activate(self.sums.clamp(sum_grid.low / gain, sum_grid.high / gain))
-            noise = noise + self.slope_squared * (sum_grid.scale / gain) ** 2 + self.sigmoid_noise
+                noise = 12 * self._second_rounding(params, gain, sum_params)
+            kept = self.activate(self.sums.clamp(sum_params.low / gain, sum_params.high / gain))
+            noise = noise + self.slope_squared * (sum_params.scale / gain) ** 2 + self.sigmoid_noise
         clipping = self.shares @ (kept.clamp(low, high) - self.values).square_()
         return self.sensitivity * (CLIPPING_PENALTY * clipping + noise.view_as(clipping) / 12)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from edge.decoding import OBJECTNESS, Head
+from edge.detection.decoding import OBJECTNESS, Head
+from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import ACTIVATIONS, Network, apply_weightless, convolve, with_own_classes
-from edge.shapes import Size
 
 
 class Weights(NamedTuple):
@@ -27,7 +27,7 @@ def gate_name(head: Head) -> str:
 class Graph:
     """Takes the camera's BGR bytes, 0 to 255, as (batch, channels, rows, columns).
 
-    Beside each head stands its gate: the same convolution for the objectness alone (see `edge.thin_head`).
+    Beside each head stands its gate: the same convolution for the objectness alone (see `edge.detection.thin_head`).
     """
 
     layers: tuple[Layer, ...]

@@ -18,10 +18,11 @@ from tqdm import tqdm
 
 from edge.data import Dataset, load_dataset
 from edge.data.loading import DESCRIPTION_SUFFIXES
-from edge.detector import letterbox_for, usable_cores
-from edge.images import ArrayPicture, Picture, is_image, list_images, read_image
-from edge.shapes import Size
-from edge.stream.video import VideoPicture, decode_packet
+from edge.detection.detector import letterbox_for
+from edge.detection.images import ArrayPicture, Picture, is_image, list_images, read_image
+from edge.detection.shapes import Size
+from edge.sources.video import LENIENT_METADATA, VideoPicture, decode_packet
+from edge.threads import usable_cores
 from targets.errors import UserError
 from targets.runtime import Pixels
 
@@ -115,7 +116,7 @@ def _runs_to_decode(keyframes: Sequence[bool], count: int) -> list[range]:
 
 class Video(Source):
     def _packets(self) -> "Iterator[av.Packet[av.VideoStream]]":
-        with av.open(f"file:{self.path}", metadata_errors="replace") as container:
+        with av.open(f"file:{self.path}", **LENIENT_METADATA) as container:
             yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
 
     def _frames(self, runs: Iterable[range]) -> Iterator[av.VideoFrame]:

@@ -12,27 +12,17 @@ LAST_CODE = 255
 MIDDLE_CODE = 128
 
 
-@dataclass(frozen=True)
-class Scheme:
-    """A runtime's integer arithmetic, as far as calibration must know it."""
-
-    symmetric: bool = False  # zero is always the middle code
-    integer_only: bool = False  # what other runtimes keep in float inside a fused layer is rounded too
-    saturates: bool = False  # the products of two neighbouring channels are summed in 16 bits
-    equalised_share: float = 1.0  # how much of equalisation's benefit to buy, where it costs an operator
-
-
-class Grid(NamedTuple):
+class QuantParams(NamedTuple):
     """256 evenly spaced values: code c stands for (c - zero) * scale."""
 
     scale: float
     zero: int
 
     @staticmethod
-    def spanning(low: float, high: float) -> "Grid":
+    def spanning(low: float, high: float) -> "QuantParams":
         low, high = min(low, 0.0), max(high, 1e-3)
         scale = (high - low) / LAST_CODE
-        return Grid(scale, round(-low / scale))
+        return QuantParams(scale, round(-low / scale))
 
     @property
     def low(self) -> float:
@@ -46,27 +36,27 @@ class Grid(NamedTuple):
         return (values / self.scale).round_().clamp_(-self.zero, LAST_CODE - self.zero).mul_(self.scale)
 
 
-BYTES = Grid(1.0, 0)
-SIGMOID = Grid(1 / 256, 0)  # the only grid that TFLite allows there
-GATE = Grid.spanning(-12, 12)
+BYTES = QuantParams(1.0, 0)
+SIGMOID = QuantParams(1 / 256, 0)  # the only ones that TFLite allows there
+GATE = QuantParams.spanning(-12, 12)
 
 # Integer-only runtimes lack Mish. x * sigmoid(leaky_relu(GAIN * x + SHIFT, SLOPE)) is within 0.009 of it.
 MISH_GAIN, MISH_SHIFT, MISH_SLOPE = 1.559, 0.344, 0.692
-MISH_GRID = Grid.spanning(-9.4, 6.3)  # for each step ahead of that sigmoid, which is flat beyond
+MISH_PARAMS = QuantParams.spanning(-9.4, 6.3)  # for each step ahead of that sigmoid, which is flat beyond
 
 
 @dataclass(frozen=True)
 class Storage:
-    """How a layer's output x is kept: as x * gain + shift, per channel, rounded to `grid`.
+    """How a layer's output x is kept: as x * gain + shift, per channel, quantised by `params`.
 
-    The gain evens out the channels' ranges and the shift moves them onto the whole grid. The weights of the layers
+    The gain evens out the channels' ranges and the shift moves them onto all the codes. The weights of the layers
     that read the output take both back.
     """
 
-    grid: Grid | None  # None stays in float
+    params: QuantParams | None  # None stays in float
     gain: Tensor | None = None
     shift: Tensor | None = None
-    sum_grid: Grid | None = None  # integer-only: the convolution's own output, times the gain
+    sum_params: QuantParams | None = None  # integer-only: the convolution's own output, times the gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +67,6 @@ class Plan:
     losses: Mapping[str, float]  # each layer's estimated share of the error at the detections
 
 
-def sigmoid_input_grid(sum_grid: Grid) -> Grid:
+def sigmoid_input_params(sum_params: QuantParams) -> QuantParams:
     """Beyond 6.3, the sigmoid rounds to its first or last code anyway."""
-    return Grid.spanning(max(sum_grid.low, -6.3), min(sum_grid.high, 6.3))
+    return QuantParams.spanning(max(sum_params.low, -6.3), min(sum_params.high, 6.3))

@@ -1,4 +1,4 @@
-"""Choosing how each output is stored: its grid and its channels' gains, by least predicted error."""
+"""Choosing how each output is stored: its range and its channels' gains, by least predicted error."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -7,11 +7,12 @@ from torch import Tensor
 
 from calibration.error_model import ErrorModel
 from calibration.graph import Graph
-from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, SIGMOID, Grid, Scheme, Storage
-from calibration.survey import LayerSurvey
-from calibration.ties import MOVING, is_padded, is_rearranged, only_added, tied_by
+from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, SIGMOID, QuantParams, Storage
+from calibration.sensitivity import LayerStatistics
+from calibration.shared_scales import MOVING, is_padded, is_rearranged, only_added, sharing_groups
 from edge.model.architecture import IMAGE, Activation
 from edge.model.network import HOMOGENEOUS
+from targets import Scheme
 
 # The inverse of each gain is exact in 8 bits. The cap leaves room for channels that the images hardly excite.
 GAINS = LAST_CODE / torch.logspace(8, 5, 28, base=2).round().clamp(max=LAST_CODE)
@@ -21,13 +22,13 @@ _ROUNDS = 3
 
 
 class _Search:
-    """Coordinate descent over grids, which concats tie together, and gains, which adds tie together."""
+    """Coordinate descent over ranges, which concats share, and gains, which adds share."""
 
     def __init__(self, graph: Graph, models: Mapping[str, ErrorModel], scheme: Scheme, equalised: Sequence[list[str]]):
         gained = {name for unit in equalised for name in unit}
         models = {name: model.per_channel if name in gained else model for name, model in models.items()}
         self.models, self.scheme, self.equalised = models, scheme, equalised
-        self.groups = [group for group in tied_by(graph, MOVING) if self._modelled(group)]
+        self.groups = [group for group in sharing_groups(graph, MOVING) if self._modelled(group)]
         self.gains = {name: torch.ones_like(model.top) for name, model in models.items()}
         self.shifted: set[str] = set()
         for unit in equalised:
@@ -36,62 +37,70 @@ class _Search:
             self.gains |= dict.fromkeys(unit, (reach.max() / reach).clamp(max=GAINS[-1]))
             if not scheme.integer_only:
                 self.shifted |= {name for name in self._modelled(unit) if not is_padded(graph, name)}
-        self.grids = {name: grid for group in self.groups for grid in [self._first_grid(group)] for name in group}
-        self.sum_grids = {
-            name: self._first_sum_grid(name, graph.by_name[name].activation)
+        self.params_of = {
+            name: params for group in self.groups for params in [self._first_params(group)] for name in group
+        }
+        self.sum_params_of = {
+            name: self._first_sum_params(name, graph.by_name[name].activation)
             for name in models
             if scheme.integer_only and graph.by_name[name].activation not in ("linear", "relu")
         }
         for _ in range(_ROUNDS):
             self._improve()
-        if self.sum_grids:
+        if self.sum_params_of:
             self._line_up()
 
     def _modelled(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name in self.models]
 
-    def _grid(self, group: list[str], low: float, high: float) -> Grid:
+    def _params(self, group: list[str], low: float, high: float) -> QuantParams:
         all_shifted = self.shifted.issuperset(self._modelled(group))
         if self.scheme.symmetric:
-            return Grid(max(high if all_shifted else max(high, -low), 1e-3) / (MIDDLE_CODE - 1), MIDDLE_CODE)
-        return Grid.spanning(0 if all_shifted else low, high)
+            return QuantParams(max(high if all_shifted else max(high, -low), 1e-3) / (MIDDLE_CODE - 1), MIDDLE_CODE)
+        return QuantParams.spanning(0 if all_shifted else low, high)
 
-    def _first_grid(self, group: list[str]) -> Grid:
+    def _first_params(self, group: list[str]) -> QuantParams:
         low, high = 0.0, 0.0
         for name in self._modelled(group):
             floor, top = (ends * self.gains[name] for ends in (self.models[name].floor, self.models[name].top))
             if name in self.shifted:
                 top = (top - floor) / (2 if self.scheme.symmetric else 1)
             low, high = min(low, floor.min().item()), max(high, top.max().item())
-        return self._grid(group, low, high)
+        return self._params(group, low, high)
 
-    def _first_sum_grid(self, name: str, activation: Activation) -> Grid:
+    def _first_sum_params(self, name: str, activation: Activation) -> QuantParams:
         sums, gain = self.models[name].sums, self.gains[name]
         # The other activations are flat below -6.
         low = (sums * gain).min().item() if activation in HOMOGENEOUS else max(sums.min().item(), -6)
-        return Grid.spanning(low, (sums * gain).max().item())
+        return QuantParams.spanning(low, (sums * gain).max().item())
 
     def error(
-        self, name: str, grid: Grid | None = None, sum_grid: Grid | None = None, gain: Tensor | None = None
+        self,
+        name: str,
+        params: QuantParams | None = None,
+        sum_params: QuantParams | None = None,
+        gain: Tensor | None = None,
     ) -> Tensor:
         """Per channel, with the given parts in place of the current ones."""
         gain = self.gains[name] if gain is None else gain
-        sum_grid = sum_grid or self.sum_grids.get(name)
-        return self.models[name].error(grid or self.grids[name], gain, name in self.shifted, sum_grid)
+        sum_params = sum_params or self.sum_params_of.get(name)
+        return self.models[name].error(params or self.params_of[name], gain, name in self.shifted, sum_params)
 
-    def total(self, names: Iterable[str], grid: Grid | None = None, sum_grid: Grid | None = None) -> float:
-        return sum(self.error(name, grid, sum_grid).sum().item() for name in self._modelled(names))
+    def total(
+        self, names: Iterable[str], params: QuantParams | None = None, sum_params: QuantParams | None = None
+    ) -> float:
+        return sum(self.error(name, params, sum_params).sum().item() for name in self._modelled(names))
 
     def _improve(self) -> None:
         for group in self.groups:
             for end in (1, 0):
-                now = self.grids[group[0]]
-                options = dict.fromkeys(self._grid(group, *ends) for ends in _moved(now, end))
-                self.grids |= dict.fromkeys(group, min(options, key=lambda grid: self.total(group, grid)))
-        for name in self.sum_grids:
+                now = self.params_of[group[0]]
+                options = dict.fromkeys(self._params(group, *ends) for ends in _moved(now, end))
+                self.params_of |= dict.fromkeys(group, min(options, key=lambda params: self.total(group, params)))
+        for name in self.sum_params_of:
             for end in (1, 0):
-                candidates = [Grid.spanning(*ends) for ends in _moved(self.sum_grids[name], end)]
-                self.sum_grids[name] = min(candidates, key=lambda grid: self.total([name], sum_grid=grid))
+                candidates = [QuantParams.spanning(*ends) for ends in _moved(self.sum_params_of[name], end)]
+                self.sum_params_of[name] = min(candidates, key=lambda params: self.total([name], sum_params=params))
         for unit in self.equalised:
             errors = torch.stack([self.error(name, gain=GAINS[:, None, None]) for name in self._modelled(unit)]).sum(0)
             self.gains |= dict.fromkeys(unit, GAINS[errors.argmin(0)])
@@ -102,38 +111,38 @@ class _Search:
         Far above zero SiLU only multiplies by the sigmoid's last code, so scales in that ratio round nothing there.
         """
         for group in self.groups:
-            members, now = [name for name in group if name in self.sum_grids], self.grids[group[0]]
+            members, now = [name for name in group if name in self.sum_params_of], self.params_of[group[0]]
             scales = [now.scale * nudge for nudge in _NUDGES] + [
-                self.sum_grids[name].scale * SIGMOID.high for name in members
+                self.sum_params_of[name].scale * SIGMOID.high for name in members
             ]
-            options = [Grid(scale, min(round(-now.low / scale), LAST_CODE)) for scale in scales]
-            self.grids |= dict.fromkeys(group, best := min(options, key=lambda grid: self.total(group, grid)))
+            options = [QuantParams(scale, min(round(-now.low / scale), LAST_CODE)) for scale in scales]
+            self.params_of |= dict.fromkeys(group, best := min(options, key=lambda params: self.total(group, params)))
             for name in members:
-                own = self.sum_grids[name]
+                own = self.sum_params_of[name]
                 scales = [own.scale * nudge for nudge in _NUDGES] + [best.scale / SIGMOID.high]
-                options = [Grid(scale, own.zero) for scale in scales]
-                self.sum_grids[name] = min(options, key=lambda grid: self.total([name], sum_grid=grid))
+                options = [QuantParams(scale, own.zero) for scale in scales]
+                self.sum_params_of[name] = min(options, key=lambda params: self.total([name], sum_params=params))
 
 
-def _moved(grid: Grid, end: int) -> list[tuple[float, float]]:
-    return [(grid.low, grid.high * step) if end else (grid.low * step, grid.high) for step in _STEPS]
+def _moved(params: QuantParams, end: int) -> list[tuple[float, float]]:
+    return [(params.low, params.high * step) if end else (params.low * step, params.high) for step in _STEPS]
 
 
 def _equalisable(graph: Graph, models: Mapping[str, ErrorModel]) -> list[list[str]]:
     """Groups of layers that can share one gain per channel."""
     return [
         unit
-        for unit in tied_by(graph, ["add"])
+        for unit in sharing_groups(graph, ["add"])
         if unit[-1] in models
         and not any(graph.by_name[name].kind in MOVING or is_rearranged(graph, name) for name in unit)
     ]
 
 
 def _worth_equalising(
-    graph: Graph, surveys: Mapping[str, LayerSurvey], models: Mapping[str, ErrorModel], scheme: Scheme
+    graph: Graph, statistics: Mapping[str, LayerStatistics], models: Mapping[str, ErrorModel], scheme: Scheme
 ) -> list[list[str]]:
     """The groups that give the scheme's share of the benefit for the fewest values multiplied."""
-    units = [unit for unit in _equalisable(graph, models) if not surveys[unit[0]].is_dense]
+    units = [unit for unit in _equalisable(graph, models) if not statistics[unit[0]].is_dense]
     if scheme.equalised_share == 1:
         return units
     plain, full = _Search(graph, models, scheme, []), _Search(graph, models, scheme, units)
@@ -144,7 +153,7 @@ def _worth_equalising(
     def cost(unit: list[str]) -> int:
         layers = [graph.by_name[name] for name in unit]
         return sum(
-            layer.channels * surveys[layer.name].attention[0].numel()
+            layer.channels * statistics[layer.name].attention[0].numel()
             for layer in layers
             if layer.activation not in HOMOGENEOUS or not scheme.integer_only
         )
@@ -158,24 +167,24 @@ def _worth_equalising(
 
 
 def choose_storage(
-    graph: Graph, surveys: Mapping[str, LayerSurvey], scheme: Scheme
+    graph: Graph, statistics: Mapping[str, LayerStatistics], scheme: Scheme
 ) -> tuple[dict[str, Storage], dict[str, float]]:
     """Every output's storage, and each layer's share of the predicted error."""
     models = {
-        name: ErrorModel(survey, graph.by_name[name].activation)
-        for name, survey in surveys.items()
+        name: ErrorModel(measured, graph.by_name[name].activation)
+        for name, measured in statistics.items()
         if scheme.integer_only or not only_added(graph, name)
     }
-    equalised = _worth_equalising(graph, surveys, models, scheme)
+    equalised = _worth_equalising(graph, statistics, models, scheme)
     search = _Search(graph, models, scheme, equalised)
     gains = {name: search.gains[name] for unit in equalised for name in unit}
-    # Bytes do not fit a symmetric grid, so there the first convolution stays in float.
+    # Bytes do not fit a symmetric range, so there the first convolution stays in float.
     storage = {IMAGE: Storage(None if scheme.symmetric else BYTES)}
     for layer in graph.body:
-        name, grid = layer.name, search.grids.get(layer.name)
+        name, params = layer.name, search.params_of.get(layer.name)
         if name in graph.gates and scheme.integer_only:
-            grid = GATE
-        shift = grid.low - models[name].floor * gains[name] if grid and name in search.shifted else None
-        storage[name] = Storage(grid, gains.get(name), shift, search.sum_grids.get(name))
+            params = GATE
+        shift = params.low - models[name].floor * gains[name] if params and name in search.shifted else None
+        storage[name] = Storage(params, gains.get(name), shift, search.sum_params_of.get(name))
     losses = {name: search.total([name]) for name in models}
     return storage, {name: loss / max(sum(losses.values()), 1e-30) for name, loss in losses.items()}

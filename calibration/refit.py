@@ -8,12 +8,13 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from calibration.graph import Graph, Weights
-from calibration.plan import MISH_GAIN, MISH_GRID, MISH_SHIFT, MISH_SLOPE, SIGMOID, Scheme, Storage, sigmoid_input_grid
-from calibration.rounding import LARGEST_PAIR, LARGEST_WEIGHT, Regression, kernel_rows, round_kernel
-from calibration.survey import LayerSurvey, draw_positions
-from calibration.ties import MOVING
+from calibration.plan import MISH_GAIN, MISH_PARAMS, MISH_SHIFT, MISH_SLOPE, SIGMOID, Storage, sigmoid_input_params
+from calibration.rounding import LARGEST_PAIR, LARGEST_WEIGHT, Regression, kernel_rows, round_kernel, with_floor
+from calibration.sensitivity import LayerStatistics, draw_positions
+from calibration.shared_scales import MOVING
 from edge.model.architecture import IMAGE, REARRANGING, Layer
 from edge.model.network import ACTIVATIONS, apply_weightless, convolve, last_uses
+from targets import Scheme
 
 POSITIONS = 60_000  # drawn for each convolution, over all images
 
@@ -52,15 +53,15 @@ def _planes(vector: Tensor) -> Tensor:
 def _activate(layer: Layer, sums: Tensor, storage: Storage) -> Tensor:
     """The activation times the gain, rounded inside as an integer-only runtime does."""
     activate, gain = ACTIVATIONS[layer.activation], 1 if storage.gain is None else _planes(storage.gain)
-    if storage.sum_grid is None:
+    if storage.sum_params is None:
         return activate(sums) * gain
-    gained = storage.sum_grid.snap(sums * gain)
+    gained = storage.sum_params.snap(sums * gain)
     if layer.activation == "mish":
-        raised = MISH_GRID.snap(MISH_GRID.snap(gained / gain * MISH_GAIN) + MISH_SHIFT)
-        return gained * SIGMOID.snap(MISH_GRID.snap(functional.leaky_relu(raised, MISH_SLOPE)).sigmoid())
+        raised = MISH_PARAMS.snap(MISH_PARAMS.snap(gained / gain * MISH_GAIN) + MISH_SHIFT)
+        return gained * SIGMOID.snap(MISH_PARAMS.snap(functional.leaky_relu(raised, MISH_SLOPE)).sigmoid())
     if layer.activation != "silu":
         return activate(gained / gain) * gain
-    plain = gained if storage.gain is None else sigmoid_input_grid(storage.sum_grid).snap(gained / gain)
+    plain = gained if storage.gain is None else sigmoid_input_params(storage.sum_params).snap(gained / gain)
     return gained * SIGMOID.snap(plain.sigmoid())
 
 
@@ -78,16 +79,16 @@ class _Refit:
         ones = torch.ones(layer.channels if layer else 3)
         return ones if storage.gain is None else storage.gain, 0 * ones if storage.shift is None else storage.shift
 
-    def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], survey: LayerSurvey) -> None:
+    def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], measured: LayerStatistics) -> None:
         source, trained = layer.sources[0], self.graph.weights[layer.name]
         gain, shift = map(_planes, self._gain_and_shift(source))
         start = Weights(trained.kernel / gain, trained.bias - (trained.kernel / gain * shift).sum((1, 2, 3)))
         inputs = (self._load(source, kept) for kept in stored)
-        is_rounded = layer.name in self.storage and self.storage[source].grid is not None
-        if survey.is_dense:
+        is_rounded = layer.name in self.storage and self.storage[source].params is not None
+        if measured.is_dense:
             self.weights[layer.name] = self._round_dense(layer, start, exact, inputs) if is_rounded else start
             return
-        regression = fit_convolution(layer, trained, start, exact, inputs, survey.attention, self.random)
+        regression = fit_convolution(layer, trained, start, exact, inputs, measured.attention, self.random)
         fitted, covariance = regression.solve()
         if is_rounded:
             integers, self.steps[layer.name] = round_kernel(fitted, covariance, len(gain), self.scheme.saturates)
@@ -97,15 +98,15 @@ class _Refit:
     def _round_dense(self, layer: Layer, start: Weights, exact: Sequence[Tensor], inputs: Iterable[Tensor]) -> Weights:
         """Round to nearest and correct the mean. The covariance of YOLOv1's 50,176 inputs would take 20 GB."""
         steps = start.kernel.abs().amax((1, 2, 3)) / (LARGEST_PAIR // 2 if self.scheme.saturates else LARGEST_WEIGHT)
-        self.steps[layer.name] = steps = steps.clamp(min=steps.max().item() * 1e-3 + 1e-12)
+        self.steps[layer.name] = steps = with_floor(steps)
         kernel = (start.kernel / steps[:, None, None, None]).round_().mul_(steps[:, None, None, None])
         exact_mean, mean = (torch.cat(list(images)).float().mean(0, keepdim=True) for images in (exact, inputs))
         gap = convolve(layer, exact_mean, *self.graph.weights[layer.name]) - convolve(layer, mean, kernel, None)
         return Weights(kernel, gap.flatten())
 
     def _load(self, name: str, kept: Tensor) -> Tensor:
-        grid = self.storage[name].grid
-        return kept.float().sub_(grid.zero).mul_(grid.scale) if grid else kept.float()
+        params = self.storage[name].params
+        return kept.float().sub_(params.zero).mul_(params.scale) if params else kept.float()
 
     def run(self, layer: Layer, kept: Sequence[Tensor]) -> Tensor:
         """The quantised layer on one image. Outputs are held as bytes, which keeps memory low."""
@@ -117,8 +118,8 @@ class _Refit:
             values = apply_weightless(layer, inputs)
         if (offset := added_offset(layer, self.storage)) is not None:
             values += _planes(offset)
-        grid = storage.grid
-        return values.div_(grid.scale).round_().add_(grid.zero).clamp_(0, 255).byte() if grid else values.half()
+        params = storage.params
+        return values.div_(params.scale).round_().add_(params.zero).clamp_(0, 255).byte() if params else values.half()
 
 
 def added_offset(layer: Layer, storage: Mapping[str, Storage]) -> Tensor | None:
@@ -134,7 +135,7 @@ def added_offset(layer: Layer, storage: Mapping[str, Storage]) -> Tensor | None:
 def refit(
     graph: Graph,
     canvases: Sequence[Tensor],
-    surveys: Mapping[str, LayerSurvey],
+    statistics: Mapping[str, LayerStatistics],
     storage: Mapping[str, Storage],
     scheme: Scheme,
     random: torch.Generator,
@@ -146,7 +147,9 @@ def refit(
     for layer in tqdm(graph.layers, "calibrating", unit="layer", leave=False, disable=None):
         if layer.kind == "conv":
             source = layer.sources[0]
-            state.fit(layer, exact[source], stored[source], surveys[layer.name if layer.name in surveys else source])
+            state.fit(
+                layer, exact[source], stored[source], statistics[layer.name if layer.name in statistics else source]
+            )
         if graph.readers(layer.name):
             exact[layer.name] = graph.apply_to_all(layer, exact)
             stored_inputs = zip(*(stored[source] for source in layer.sources), strict=True)

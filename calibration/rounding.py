@@ -61,6 +61,11 @@ class Regression:
         return Weights(rows.unflatten(1, (*self._shape[2:], -1)).permute(0, 3, 1, 2), bias)
 
 
+def with_floor(steps: Tensor) -> Tensor:
+    """A dead channel's bias must still fit 32 bits."""
+    return steps.clamp(min=steps.max().item() * 1e-3 + 1e-12)
+
+
 def round_kernel(kernel: Tensor, covariance: Tensor, channels: int, saturates: bool) -> tuple[Tensor, Tensor]:
     """Round column by column, passing each error on to the columns not yet rounded (Frantar et al., GPTQ).
 
@@ -74,7 +79,7 @@ def round_kernel(kernel: Tensor, covariance: Tensor, channels: int, saturates: b
     steps = kernel.abs().amax(1) / largest
     if paired:
         steps = steps.maximum(kernel.unflatten(1, (-1, 2)).sum(2).abs().amax(1) / LARGEST_PAIR)
-    steps = steps.clamp(min=steps.max().item() * 1e-3 + 1e-12)  # a dead channel's bias must still fit 32 bits
+    steps = with_floor(steps)
 
     order = covariance.diagonal().argsort(descending=True)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(covariance[order][:, order]))

@@ -5,7 +5,7 @@ from targets import TARGETS
 
 
 def main() -> None:
-    parser = Parser(prog="python -m converters", description=__doc__)
+    parser = Parser(prog="edge-yolo convert", description=__doc__)
     parser.add_argument("--target", choices=TARGETS, required=True, help="onnx is float, and the others INT8")
     parser.add_argument(
         "--weights",

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.boxes import Detections
-from edge.bundle import Bundle
-from edge.decoding import Selection
-from edge.detector import Detector
-from edge.letterbox import GREY
-from edge.metrics import CONVERTED_CONF, REFERENCE_CONF, agreement, score
-from edge.scoring import Workers
-from edge.shapes import Size
+from edge.detection.boxes import Detections
+from edge.detection.bundle import Bundle
+from edge.detection.decoding import Selection
+from edge.detection.detector import Detector
+from edge.detection.letterbox import GREY
+from edge.detection.shapes import Size
+from edge.evaluation.metrics import CONVERTED_CONF, REFERENCE_CONF, agreement, score
+from edge.evaluation.scoring import Workers
+from targets import TARGETS
 from targets.errors import UserError
 from targets.runtime import Pixels
 
@@ -25,7 +26,7 @@ LEAST_RECALL = 0.3
 
 
 def workers_for(bundle: Bundle) -> Workers:
-    runtime = "onnx" if bundle.target == "jetson" else None
+    runtime = TARGETS[bundle.target].stand_in
     return Workers(lambda threads: Detector(bundle, runtime=runtime, threads=threads))
 
 

@@ -12,13 +12,13 @@ from calibration.images import SEED
 from converters.comparison import checked_fidelity, detect_held_out, latencies_ms, workers_for
 from converters.inputs import Inputs, gather
 from converters.publishing import publishing
-from converters.report import RUNTIMES, Measured, Report, write_report
-from converters.writers import Written, write_model
-from edge.bundle import Bundle, read_bundle, write_bundle
-from edge.scoring import scores_as_json
-from edge.selftest import write_selftest
-from edge.shapes import Size, best_size
-from targets import TARGETS
+from converters.report import Measured, Report, write_report
+from converters.writers.write import Written, write_model
+from edge.detection.bundle import Bundle, read_bundle, write_bundle
+from edge.detection.selftest import write_selftest
+from edge.detection.shapes import Size, best_size
+from edge.evaluation.scoring import scores_as_json
+from targets import FLOAT, TARGETS
 from targets.errors import UserError
 
 
@@ -41,16 +41,16 @@ def _commonest_size(inputs: Inputs) -> Size:
 def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bundle], out: Path) -> Report:
     converted = list(bundles.values())[-1]
     models = list(map(workers_for, bundles.values()))
-    images, exam, size = inputs.images.held_out, inputs.exam, _commonest_size(inputs)
+    images, evaluation, size = inputs.images.held_out, inputs.evaluation, _commonest_size(inputs)
     found = detect_held_out(models, images)
     fidelity = checked_fidelity(*found) if "int8" in bundles else None
     latencies = latencies_ms(models, images, size)
     measured = {
         name: Measured(
-            RUNTIMES[bundle.target],
+            TARGETS[bundle.target].checked_on.runtime,
             sum((bundle.folder / file).stat().st_size for file in (bundle.model_file, *bundle.companion_files)),
             latency,
-            scores_as_json(exam.score(workers, f"Scoring {name}"), bundle.class_names) if exam else None,
+            scores_as_json(evaluation.score(workers, f"Scoring {name}"), bundle.class_names) if evaluation else None,
         )
         for (name, bundle), workers, latency in zip(bundles.items(), models, latencies, strict=True)
     }
@@ -63,7 +63,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
         timed_threads=models[0].threads,
         models=measured,
         fidelity=fidelity,
-        scored_on=exam.as_json() if exam else None,
+        scored_on=evaluation.as_json() if evaluation else None,
         int8_share=written.int8_share,
         float_layers=written.float_layers,
         undelegated_operators=written.undelegated_operators,
@@ -86,12 +86,12 @@ def convert(
         raise UserError(f"there is no target {target!r}; choose from: {', '.join(TARGETS)}")
     out = out or Path("build", target)
     with publishing(out) as folder, tempfile.TemporaryDirectory() as scratch:
-        inputs = gather(target, weights, calib, val, size)
+        inputs = gather(TARGETS[target], weights, calib, val, size)
         network = inputs.checkpoint.network
         written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
         write_bundle(replace(written.bundle, origin=_origin(inputs)), write_selftest(written.bundle))
         bundle = read_bundle(folder)  # from here on, only what the device will read
-        if target == "onnx":
+        if not TARGETS[target].scheme:
             return _check_and_report(inputs, written, {"float": bundle}, out)
-        reference = write_model("onnx", network, inputs.sizes, [], Path(scratch)).bundle
+        reference = write_model(FLOAT.name, network, inputs.sizes, [], Path(scratch)).bundle
         return _check_and_report(inputs, written, {"float": reference, "int8": bundle}, out)

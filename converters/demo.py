@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from edge.cli import Parser, run_command
-from targets.cameras import board
+from targets import INTEL, RPI
+from targets.board import Board, board
 from targets.errors import UserError
 
 TRAINING_IMAGES, VALIDATION_IMAGES, FRAMES = 480, 80, 300
@@ -26,15 +27,15 @@ def _frame_rate(video: Path, bundle: Path, annotated: Path) -> float:
 def demo(folder: Path, target: str) -> str:
     """Work in `folder`, and give the closing summary."""
     from converters.convert import convert
-    from edge.data import scenes
+    from edge.data import synthetic
     from edge.training.compute import open_compute
     from edge.training.job import Job
     from edge.training.runs import train
 
     started, video, annotated = time.monotonic(), folder / "scenes.mp4", folder / "annotated.mp4"
     log.info("[1/4] Generating %d labelled scenes and a video", TRAINING_IMAGES + VALIDATION_IMAGES)
-    data = scenes.write_dataset(folder / "dataset", TRAINING_IMAGES, VALIDATION_IMAGES)
-    scenes.write_video(video, FRAMES)
+    data = synthetic.write_dataset(folder / "dataset", TRAINING_IMAGES, VALIDATION_IMAGES)
+    synthetic.write_video(video, FRAMES)
     log.info("[2/4] Training")
     with open_compute() as compute:
         trained = train(Job(data=data, size=SIZE, epochs=EPOCHS), compute, folder / "run")
@@ -60,8 +61,8 @@ def demo(folder: Path, target: str) -> str:
 
 
 def main() -> None:
-    parser = Parser(prog="python -m converters.demo", description=__doc__)
-    parser.add_argument("--target", choices=("intel", "rpi"), help="default: intel on x86, and otherwise rpi")
+    parser = Parser(prog="edge-yolo demo", description=__doc__)
+    parser.add_argument("--target", choices=(INTEL.name, RPI.name), help="default: intel on x86, and otherwise rpi")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: build/demo, build/demo2, ...")
     options = parser.parse_args()
     if options.out and options.out.exists() and any(options.out.iterdir()):
@@ -69,7 +70,7 @@ def main() -> None:
 
     from edge.training.run_folder import new_folder  # loads torch, which --help need not wait for
 
-    target = options.target or ("intel" if board() == "intel" else "rpi")
+    target = options.target or (INTEL if board() is Board.X86 else RPI).name
     print(demo(options.out or new_folder(Path("build", "demo")), target))
 
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from calibration.images import HELD_OUT_IMAGES, Chosen, Files, Source, open_source, training_images
-from converters.writers import CALIBRATION_IMAGES
+from converters.writers.write import CALIBRATION_IMAGES
 from edge.data import load_dataset
 from edge.data.splitting import may_have_trained_on, scoring_samples
-from edge.downloads import coco128, official_weights
+from edge.detection.shapes import DEFAULT_SIZE, Size
+from edge.evaluation.scoring import EvaluationSet, log_problems
 from edge.model.checkpoint import Checkpoint, load_checkpoint
-from edge.model.darknet_files import find_part
+from edge.model.downloads import coco128, official_weights
+from edge.model.importers.darknet_files import find_part
 from edge.model.locations import BEST, RUNS, locate_weights
-from edge.scoring import Exam, log_problems
-from edge.shapes import DEFAULT_SIZE, Size
+from targets import Target
 from targets.errors import UserError
 
 FEW_IMAGES = 16
@@ -28,7 +29,7 @@ class Inputs:
     sizes: tuple[Size, ...]
     calibrated_on: Path | None
     images: Chosen
-    exam: Exam | None
+    evaluation: EvaluationSet | None
 
 
 def _find_weights(weights: Path | None) -> tuple[Path, bool]:
@@ -45,8 +46,8 @@ def _find_weights(weights: Path | None) -> tuple[Path, bool]:
 def default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
     if official:
         return coco128()
-    cure = "give --calib (CALIB=) a folder of images, a video or a dataset like what the camera will see"
-    remembered = checkpoint.scene or checkpoint.dataset
+    cure = "give --calib a folder of images, a video or a dataset like what the camera will see"
+    remembered = checkpoint.recording or checkpoint.dataset
     if remembered is None:
         raise UserError(f"INT8 needs calibration images, and {weights} remembers no dataset; {cure}")
     if not Path(remembered).exists():
@@ -54,7 +55,9 @@ def default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -
     return Path(remembered)
 
 
-def _keep_apart(calib: Path | None, val: Path | None, checkpoint: Checkpoint) -> tuple[Source | None, Exam | None]:
+def _keep_apart(
+    calib: Path | None, val: Path | None, checkpoint: Checkpoint
+) -> tuple[Source | None, EvaluationSet | None]:
     """The calibration images and the labelled images to score, with none in both."""
     if val is None:
         return (open_source(calib) if calib else None), None
@@ -69,35 +72,35 @@ def _keep_apart(calib: Path | None, val: Path | None, checkpoint: Checkpoint) ->
             source = whole.without([sample.image for sample in samples])
         if not source:
             raise UserError(f"every image in {calib} is also scored in {val}; calibrate on the training images")
-    return source, Exam(dataset, samples, checkpoint.network.architecture.class_names)
+    return source, EvaluationSet(dataset, samples, checkpoint.network.architecture.class_names)
 
 
-def _choose_images(source: Source | None, exam: Exam | None, sizes: tuple[Size, ...]) -> Chosen:
+def _choose_images(source: Source | None, evaluation: EvaluationSet | None, sizes: tuple[Size, ...]) -> Chosen:
     """With labelled images to score, agreement is measured on those too, and all the others can calibrate."""
-    if exam is None:
+    if evaluation is None:
         return source.sample(CALIBRATION_IMAGES, sizes) if source else Chosen([], [])
     calibration = source.sample(CALIBRATION_IMAGES, sizes, held_out=0).calibration if source else []
-    return Chosen(calibration, list(Files(exam.path, exam.images).read(HELD_OUT_IMAGES, sizes)))
+    return Chosen(calibration, list(Files(evaluation.path, evaluation.images).read(HELD_OUT_IMAGES, sizes)))
 
 
-def gather(target: str, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
+def gather(target: Target, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
     weights, official = _find_weights(weights)
     checkpoint = load_checkpoint(weights)
     if weights.suffix.lower() == ".cfg":  # a bundle records the hash of the weights themselves
         weights = find_part(weights, ".weights")
     log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
     sizes = tuple(checkpoint.network.architecture.input_sizes(size or checkpoint.size or DEFAULT_SIZE))
-    if calib is None and target != "onnx":
+    if calib is None and target.scheme:
         calib = default_calibration(weights, checkpoint, official)
     if val is None and checkpoint.dataset and Path(checkpoint.dataset).exists():
         val = Path(checkpoint.dataset)
-    source, exam = _keep_apart(calib, val, checkpoint)
-    images = _choose_images(source, exam, sizes)
-    if exam:
-        log.info("Scoring: %d images of %s", len(exam.images), exam.path)
-    if source is None or target == "onnx":
-        return Inputs(weights, checkpoint, sizes, None, Chosen([], images.held_out), exam)
+    source, evaluation = _keep_apart(calib, val, checkpoint)
+    images = _choose_images(source, evaluation, sizes)
+    if evaluation:
+        log.info("Scoring: %d images of %s", len(evaluation.images), evaluation.path)
+    if source is None or not target.scheme:
+        return Inputs(weights, checkpoint, sizes, None, Chosen([], images.held_out), evaluation)
     log.info("Calibration: %d images of %s", len(images.calibration), source.path)
     if len(images.calibration) < FEW_IMAGES:
         log.warning("So few images may not cover what the camera will see; give 100 or more")
-    return Inputs(weights, checkpoint, sizes, source.path, images, exam)
+    return Inputs(weights, checkpoint, sizes, source.path, images, evaluation)

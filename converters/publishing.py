@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from edge.bundle import MANIFEST
+from edge.detection.bundle import MANIFEST
 from targets.errors import UserError
 
 
@@ -21,7 +21,7 @@ def _bundle_files(folder: Path) -> set[str]:
             return {MANIFEST, *manifest["files"]}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         pass
-    raise UserError(f"{folder} is not a bundle, so it is not replaced; give another --out (OUT=), or remove it")
+    raise UserError(f"{folder} is not a bundle, so it is not replaced; give another --out, or remove it")
 
 
 def _swap(new: Path, folder: Path, previous: Path) -> None:

@@ -11,9 +11,10 @@ import cv2
 import jinja2
 
 from converters.comparison import Fidelity
-from edge.boxes import Detections
-from edge.metrics import DEPLOYED
-from edge.shapes import Size
+from edge.detection.boxes import Detections
+from edge.detection.shapes import Size
+from edge.evaluation.metrics import DEPLOYED
+from targets import TARGETS
 from targets.runtime import Pixels
 
 FORMAT_VERSION = 1
@@ -21,7 +22,6 @@ PAGE, DATA = "report.html", "report.json"
 PICTURES = 6
 WORST_LAYERS = 10
 DOUBTFUL_AGREEMENT = 80
-RUNTIMES = {"rpi": "LiteRT", "intel": "OpenVINO", "jetson": "onnxruntime", "onnx": "onnxruntime"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Report:
     scored_on: Mapping[str, Any] | None
     int8_share: float
     float_layers: Sequence[str]
-    undelegated_operators: Sequence[str]
+    undelegated_operators: Sequence[str] | None
     layer_losses: Mapping[str, float]  # the worst first
 
     @property
@@ -78,7 +78,7 @@ class Report:
             notes.append(
                 "Agreement is low. Calibrate on more images like the camera's, and see the layers that lose most."
             )
-        if self.target == "jetson":
+        if TARGETS[self.target].stand_in:
             notes.append(
                 "Scores and latency are onnxruntime's, simulating INT8 on this CPU. The latency is not TensorRT's."
             )
@@ -97,7 +97,7 @@ class Report:
         if "int8" in self.models:
             lines.append(f"In INT8: {self.int8_share:.1%} of the model file's multiply-adds")
             lines.append(f"Float layers: {', '.join(self.float_layers) or 'none'}")
-        if self.target == "rpi":
+        if self.undelegated_operators is not None:
             lines.append(f"Outside XNNPACK: {', '.join(self.undelegated_operators) or 'none'}")
         if worst := [f"{name} {share:.0%}" for name, share in self.layer_losses.items()][:3]:
             lines.append(f"Layers that lose most: {', '.join(worst)}")

@@ -3,13 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from edge.shadowing import refuse_shadow
+
 if TYPE_CHECKING:
-    from edge.boxes import Detections
-    from edge.detector import Detector
+    from edge.detection.boxes import Detections
+    from edge.detection.detector import Detector
     from targets.errors import UserError
 
+refuse_shadow("targets")
+
+__version__ = "0.2.0"
 __all__ = ["Detections", "Detector", "UserError"]
-_HOMES = {"Detections": "edge.boxes", "Detector": "edge.detector", "UserError": "targets.errors"}
+_HOMES = {"Detections": "edge.detection.boxes", "Detector": "edge.detection.detector", "UserError": "targets.errors"}
 
 
 def __getattr__(name: str) -> object:

@@ -13,8 +13,8 @@ from statistics import median, quantiles
 
 from edge.cli import Parser, run_command
 from edge.config import Config
-from edge.run import configure
-from edge.stream.measuring import WARM_UP_FRAMES, measure
+from edge.config.flags import configure
+from edge.stream.timing import WARM_UP_FRAMES, measure
 from targets.cameras import CameraError
 from targets.errors import UserError
 
@@ -25,7 +25,7 @@ def _write_video(path: Path) -> None:
     import cv2
     import numpy as np
 
-    from edge.stream.video_writer import VideoWriter
+    from edge.outputs.video_writer import VideoWriter
 
     blobs = cv2.resize(np.random.default_rng(0).integers(0, 256, (18, 48, 3), np.uint8), (1920, 720))
     frames = [np.asarray(blobs[:, shift : shift + 1280], np.uint8) for shift in range(300)]
@@ -38,9 +38,9 @@ def _stage_times(config: Config) -> Iterator[dict[str, float]]:
     """Seconds that one thread spends on each stage of a frame, without any other thread at work."""
     import cv2
 
-    from edge.detector import Detector, letterbox_for
+    from edge.detection.detector import Detector, letterbox_for
+    from edge.sources.kinds import Recording
     from edge.stream.runner import Runner
-    from edge.stream.sources import Recording
 
     quiet = Config(config.sources[:1], config.model, config.runtime, config.conf, config.iou, config.classes)
     with Runner(config=replace(quiet, workers=1, threads=1)) as runner:
@@ -72,7 +72,7 @@ def benchmark(arguments: list[str], seconds: float) -> dict[str, float]:
     try:
         stages = list(_stage_times(config))  # this also fills the caches of compiled models, as any earlier run has
     except CameraError as error:
-        raise UserError(f"the source gives no frames ({error}); check it with python -m edge.doctor") from error
+        raise UserError(f"the source gives no frames ({error}); check it with edge-yolo doctor") from error
     command = [sys.executable, "-m", "edge.run", *arguments, "--jsonl", "-"]
     run = measure(command, seconds)
     ages = [1000 * (arrival - json.loads(line)["time"]) for arrival, line in zip(run.arrivals, run.lines, strict=True)]
@@ -98,7 +98,7 @@ Peak memory         {peak_memory_mb:.0f} MB"""
 
 
 def main() -> None:
-    parser = Parser(prog="python -m edge.bench", description=__doc__, allow_abbrev=False)
+    parser = Parser(prog="edge-yolo bench", description=__doc__, allow_abbrev=False)
     parser.add_argument("--seconds", type=float, default=10, help="the longest time to measure for (default: 10)")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     options, arguments = parser.parse_known_args()

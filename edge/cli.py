@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
-from targets.errors import UserError
+from targets.errors import UserError, install_command
 
 _PACKAGES = ("calibration", "converters", "edge", "targets", "__main__")
 
@@ -43,7 +43,7 @@ def run_command(main: Callable[[], int | None], extra: str = "media") -> NoRetur
     except UserError as error:
         message = str(error)
     except ModuleNotFoundError as error:
-        message = f"this needs the {error.name} package; in the edge-yolo folder run: pip install '.[{extra}]'"
+        message = f"this needs the {error.name} package; run: {install_command(extra)}"
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     print("error:", " ".join(message.splitlines()), file=sys.stderr)

@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edge.bundle import read_bundle
 from edge.cli import Parser, run_command, user_path
-from edge.decoding import Selection
-from edge.detector import Detector
-from targets.errors import UserError
+from edge.detection.bundle import read_bundle
+from edge.detection.decoding import Selection
+from edge.detection.detector import Detector
+from targets import TARGETS
+from targets.errors import UserError, install_command
 
 if TYPE_CHECKING:
-    from edge.scoring import Model
+    from edge.evaluation.scoring import Model
 
 Opened = tuple[Callable[[int], "Model"], str | None]  # makes a copy with so many threads; what it was trained on
 
@@ -32,7 +33,7 @@ def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opene
     try:
         import torch
     except ModuleNotFoundError as error:
-        raise UserError("a checkpoint needs torch; give a bundle's folder, or run: pip install '.[train]'") from error
+        raise UserError(f"a checkpoint needs torch; give a bundle, or run: {install_command('train')}") from error
     from edge.model.checkpoint import load_checkpoint
     from edge.model.predictor import Predictor
 
@@ -53,14 +54,14 @@ def evaluate(
     """What `--json` prints."""
     from edge.data import load_dataset
     from edge.data.splitting import may_have_trained_on, scoring_samples
-    from edge.scoring import Exam, Workers, log_problems, scores_as_json
+    from edge.evaluation.scoring import EvaluationSet, Workers, log_problems, scores_as_json
 
     make, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime)
     workers, dataset = Workers(make), load_dataset(data)
     log_problems(dataset)
     samples = scoring_samples(dataset, split, fitted=may_have_trained_on(dataset, trained_on))
-    exam = Exam(dataset, samples, workers.class_names)
-    return scores_as_json(exam.score(workers), workers.class_names) | exam.as_json()
+    evaluation = EvaluationSet(dataset, samples, workers.class_names)
+    return scores_as_json(evaluation.score(workers), workers.class_names) | evaluation.as_json()
 
 
 def _table(result: Mapping[str, Any]) -> str:
@@ -76,12 +77,12 @@ def _table(result: Mapping[str, Any]) -> str:
 
 
 def main() -> None:
-    parser = Parser(prog="python -m edge.evaluate", description=__doc__)
+    parser = Parser(prog="edge-yolo evaluate", description=__doc__)
     parser.add_argument("--model", type=user_path, required=True, help="a bundle's folder, or a checkpoint")
     parser.add_argument("--data", type=user_path, required=True, help="a dataset in YOLO, Pascal VOC or COCO form")
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
     parser.add_argument("--size", help="a checkpoint's input, as 640 or 640x384 (default: what it was trained at)")
-    parser.add_argument("--runtime", choices=("onnx",), help="run a jetson bundle on the CPU")
+    parser.add_argument("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
     parser.add_argument("--json", action="store_true", help="print one JSON object, with scores as fractions of 1")
     args = parser.parse_args()
     result = evaluate(args.model, args.data, args.split, args.size, args.runtime)

@@ -30,7 +30,7 @@ def _width(text: str) -> float:
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    parser = Parser(prog="python -m edge.train", description=__doc__)
+    parser = Parser(prog="edge-yolo train", description=__doc__)
     add = parser.add_argument
     add("--data", type=user_path, help="a data.yaml, a COCO .json or a dataset's folder")
     add(
@@ -44,7 +44,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--epochs", type=_whole(1, 100_000), help="default: more for fewer images")
     add("--batch", type=_whole(1, 4096), help="images at a time in each process (default: 16)")
     add("--out", type=user_path, metavar="DIR", help="default: runs/train, runs/train2, ...")
-    add("--hyp", type=user_path, metavar="FILE", help="hyper-parameters to change, as YAML; see docs/training.md")
+    add("--hyp", type=user_path, metavar="FILE", help="hyper-parameters to change, as YAML")
     add("--activation", choices=("silu", "relu", "hardswish"), help="default: that of the weights, or silu")
     add("--freeze", type=_whole(0, 1000), metavar="N", help="keep the first N layers as they are; 10 is the backbone")
     add("--seed", type=_whole(0, 2**32 - 1), help="default: 0")
@@ -57,7 +57,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     if options.resume and (settled := sorted(given - _RESUME_OPTIONS)):
         raise UserError(f"a resumed run keeps its own settings; leave out --{', --'.join(settled)}")
     if not options.resume and not options.data:
-        parser.error("give a dataset with --data, or as in: make train DATA=data.yaml")
+        parser.error("give a dataset with --data, as in --data data.yaml")
     if options.storage and not options.evolve:
         parser.error("--storage is for --evolve")
     return options

@@ -1,10 +1,10 @@
-"""One module per board. Each has `open_session(SessionOptions) -> Session` and is imported only on request."""
+"""One record for each target. Its runtime is imported only on request."""
 
 import importlib
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from targets.errors import UserError
+from targets.errors import UserError, install_command
 
 if TYPE_CHECKING:  # it loads NumPy, which commands put off
     from targets.runtime import Session, SessionOptions
@@ -13,15 +13,41 @@ if TYPE_CHECKING:  # it loads NumPy, which commands put off
 os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-TARGETS = ("rpi", "intel", "jetson", "onnx")
+
+class Scheme(NamedTuple):
+    """A runtime's integer arithmetic, as far as calibration must know it."""
+
+    symmetric: bool = False  # zero is always the middle code
+    integer_only: bool = False  # what other runtimes keep in float inside a fused layer is rounded too
+    saturates: bool = False  # the products of two neighbouring channels are summed in 16 bits
+    equalised_share: float = 1.0  # how much of equalisation's benefit to buy, where it costs an operator
 
 
-def open_session(runtime: str, options: "SessionOptions") -> "Session":
-    """Load a model into the runtime of the target named `runtime`."""
-    try:
-        session: Session = importlib.import_module(f"targets.{runtime}").open_session(options)
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f"the {runtime} runtime needs {error.name}; in the edge-yolo folder run: pip install '.[{runtime}]'"
-        ) from error
-    return session
+class Target(NamedTuple):
+    name: str  # also that of its extra, and of its writer in `converters.writers`
+    runtime: str
+    module: str  # has open_session(SessionOptions), and describe() for the runtime's version
+    scheme: Scheme | None  # None is float
+    gpu_workers: int = 0  # on a GPU: one prepares a frame while another's is being inferred
+    stand_in: str | None = None  # the target whose runtime runs this one's bundles on a workstation
+
+    @property
+    def checked_on(self) -> "Target":
+        return TARGETS[self.stand_in or self.name]
+
+    def open_session(self, options: "SessionOptions") -> "Session":
+        try:
+            session: Session = importlib.import_module(self.module).open_session(options)
+        except ModuleNotFoundError as error:
+            raise UserError(f"the {self.name} runtime needs {error.name}; run: {install_command(self.name)}") from error
+        return session
+
+
+# XNNPACK fuses a whole activation into one look-up table, unless it has a gain per channel. OpenVINO fuses gains too.
+RPI = Target("rpi", "LiteRT", "targets.litert", Scheme(integer_only=True, equalised_share=0.45))
+INTEL = Target("intel", "OpenVINO", "targets.openvino", Scheme(saturates=True))
+JETSON = Target(
+    "jetson", "TensorRT", "targets.tensorrt.session", Scheme(symmetric=True, equalised_share=0.92), 2, "onnx"
+)
+FLOAT = Target("onnx", "onnxruntime", "targets.onnxruntime", None)
+TARGETS = {target.name: target for target in (RPI, INTEL, JETSON, FLOAT)}

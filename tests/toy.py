@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from converters.writers import write_model
-from edge.bundle import write_bundle
+from converters.writers.write import write_model
+from edge.detection.bundle import write_bundle
+from edge.detection.shapes import input_sizes
 from edge.model.architecture import IMAGE, Builder, Layer
 from edge.model.network import Network
-from edge.shapes import input_sizes
 
 COLOURS = {"red": (0, 0, 255), "green": (0, 255, 0), "blue": (255, 0, 0)}  # BGR
 SIDE = 32

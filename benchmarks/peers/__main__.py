@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.peers.material import DATA, OFFLINE, SHARED, WORK, bundle, peer_model, peers_bin, video
+from benchmarks.peers.inputs import DATA, OFFLINE, SHARED, WORK, bundle, peer_model, peers_bin, video
 from benchmarks.peers.plot import plot
-from edge.shapes import Size, best_size, input_sizes
-from edge.stream.measuring import WARM_UP_FRAMES, Run, measure
+from edge.detection.shapes import Size, best_size, input_sizes
+from edge.stream.timing import WARM_UP_FRAMES, Run, measure
 
 Command = list[str | Path]
 SERIAL = Path(__file__).with_name("serial.py")

@@ -13,9 +13,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from tqdm import tqdm
 
 from edge.data import Sample
-from edge.decoding import OBJECTNESS
+from edge.detection.decoding import OBJECTNESS
+from edge.detection.shapes import Size
 from edge.model.network import Network
-from edge.shapes import Size
 from edge.training.assignment import Targets
 from edge.training.batches import Batch, Batches, Request
 from edge.training.compute import Compute

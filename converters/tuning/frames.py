@@ -8,9 +8,9 @@ import cv2
 from tqdm import tqdm
 
 from calibration.images import Source
-from edge.boxes import Detections
 from edge.data import Sample
-from edge.shapes import Size
+from edge.detection.boxes import Detections
+from edge.detection.shapes import Size
 from targets.errors import UserError
 
 MOST_FRAMES = 1200

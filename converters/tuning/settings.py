@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from targets.errors import UserError
+from targets.errors import require_range
 
 
 @dataclass(frozen=True)
@@ -21,5 +21,4 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, least, most in (("minutes", 0.01, 10_080), ("speedup", 1, 10), ("floor", 0, 100)):
-            if not least <= getattr(self, name) <= most:
-                raise UserError(f"--{name} is {getattr(self, name):g}; give a value from {least} to {most}")
+            require_range(f"--{name}", getattr(self, name), least, most)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from calibration.graph import Graph
-from calibration.survey import LayerSurvey
-from calibration.ties import MOVING, tied_by
+from calibration.sensitivity import LayerStatistics
+from calibration.shared_scales import MOVING, sharing_groups
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import ACTIVATIONS, HOMOGENEOUS
 
@@ -42,10 +42,10 @@ class Slimming:
         return torch.cat(parts)
 
 
-def _outputs(layer: Layer, survey: LayerSurvey) -> Tensor:
+def _outputs(layer: Layer, measured: LayerStatistics) -> Tensor:
     """Sampled outputs, centred, and scaled so that their squares are errors at the detections."""
-    values = ACTIVATIONS[layer.activation](survey.samples)
-    return (values - values.mean(0)) * (survey.sensitivity / len(values)).sqrt()
+    values = ACTIVATIONS[layer.activation](measured.samples)
+    return (values - values.mean(0)) * (measured.sensitivity / len(values)).sqrt()
 
 
 def rank_channels(covariance: Tensor) -> tuple[Tensor, list[float]]:
@@ -61,8 +61,8 @@ def rank_channels(covariance: Tensor) -> tuple[Tensor, list[float]]:
     return torch.tensor(order), [*damage, 0.0]
 
 
-def _relu_damage(layer: Layer, survey: LayerSurvey) -> float:
-    exact, cheap = _outputs(layer, survey), survey.samples.relu()
+def _relu_damage(layer: Layer, measured: LayerStatistics) -> float:
+    exact, cheap = _outputs(layer, measured), measured.samples.relu()
     cheap -= cheap.mean(0)
     explained = (exact * cheap).sum(0).square() / (cheap.square().sum(0) + 1e-12)
     return float(exact.square().sum() - explained.sum())
@@ -91,15 +91,15 @@ class _Budget:
         return total
 
 
-def choose_slimming(graph: Graph, surveys: Mapping[str, LayerSurvey], costs: Costs, speedup: float) -> Slimming:
+def choose_slimming(graph: Graph, statistics: Mapping[str, LayerStatistics], costs: Costs, speedup: float) -> Slimming:
     """Stops short of `speedup` if every layer is down to one vector of channels."""
     rankings = {}
-    for unit in tied_by(graph, ["add"]):
-        if all(name in surveys for name in unit):
-            outputs = [_outputs(graph.by_name[name], surveys[name]) for name in unit]
+    for unit in sharing_groups(graph, ["add"]):
+        if all(name in statistics for name in unit):
+            outputs = [_outputs(graph.by_name[name], statistics[name]) for name in unit]
             rankings[tuple(unit)] = rank_channels(torch.stack([part.T @ part for part in outputs]).sum(0))
     relu_damage = {
-        layer.name: _relu_damage(layer, surveys[layer.name])
+        layer.name: _relu_damage(layer, statistics[layer.name])
         for layer in graph.body
         if layer.activation not in HOMOGENEOUS
     }

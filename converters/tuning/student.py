@@ -8,7 +8,7 @@ from torch import Tensor
 
 from calibration.graph import Graph, Weights
 from calibration.refit import fit_convolution
-from calibration.survey import LayerSurvey
+from calibration.sensitivity import LayerStatistics
 from converters.tuning.slimming import Slimming
 from edge.model.architecture import IMAGE, Architecture
 from edge.model.network import Network, last_uses
@@ -38,7 +38,7 @@ def cut(graph: Graph, slimming: Slimming) -> Graph:
 
 @torch.no_grad()
 def slimmed_graph(
-    graph: Graph, slimming: Slimming, canvases: Sequence[Tensor], surveys: Mapping[str, LayerSurvey]
+    graph: Graph, slimming: Slimming, canvases: Sequence[Tensor], statistics: Mapping[str, LayerStatistics]
 ) -> Graph:
     student, random = cut(graph, slimming), torch.Generator().manual_seed(0)
     student = replace(student, weights=(weights := dict(student.weights)))
@@ -46,7 +46,7 @@ def slimmed_graph(
     for original, layer in zip(graph.layers, student.layers, strict=True):
         if layer.kind == "conv":
             source, wanted = layer.sources[0], _kept_outputs(graph, slimming, layer.name)
-            attention = surveys[layer.name if layer.name in surveys else source].attention
+            attention = statistics[layer.name if layer.name in statistics else source].attention
             fit = fit_convolution(layer, wanted, weights[layer.name], exact[source], slim[source], attention, random)
             weights[layer.name] = fit.weights(fit.solve()[0])
         if graph.readers(layer.name):

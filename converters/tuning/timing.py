@@ -11,22 +11,22 @@ import numpy as np
 import openvino
 
 from calibration.graph import Graph
-from calibration.plan import BYTES, Grid, Plan, Storage
-from calibration.ties import only_added
-from converters.intel import IntelWriter
+from calibration.plan import BYTES, Plan, QuantParams, Storage
+from calibration.shared_scales import only_added
 from converters.tuning.slimming import Costs
+from converters.writers.intel import IntelWriter
+from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE
 from edge.model.network import HOMOGENEOUS
-from edge.shapes import Size
-from targets.intel import cpu_settings
+from targets.openvino import cpu_settings
 
 _RUNS = 30
-_ANY_GRID = Grid.spanning(-0.3, 10)  # speed does not depend on the values
+_ANY_PARAMS = QuantParams.spanning(-0.3, 10)  # speed does not depend on the values
 
 
 def _request(graph: Graph, size: Size) -> Any:
     storage = {
-        layer.name: Storage(None if layer.name in graph.gates or only_added(graph, layer.name) else _ANY_GRID)
+        layer.name: Storage(None if layer.name in graph.gates or only_added(graph, layer.name) else _ANY_PARAMS)
         for layer in graph.body
     }
     steps = {name: weights.kernel.abs().amax((1, 2, 3)) / 63 + 1e-9 for name, weights in graph.weights.items()}

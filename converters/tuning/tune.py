@@ -15,7 +15,7 @@ import torch
 from calibration.calibrate import as_tensors
 from calibration.graph import Graph
 from calibration.images import Files, open_source
-from calibration.survey import survey
+from calibration.sensitivity import measure_layers
 from converters.inputs import default_calibration
 from converters.tuning.distillation import distil
 from converters.tuning.frames import read_frames
@@ -23,25 +23,25 @@ from converters.tuning.settings import Settings
 from converters.tuning.slimming import choose_slimming
 from converters.tuning.student import as_network, cut, slimmed_graph
 from converters.tuning.timing import inference_seconds, measure_costs
-from edge.boxes import Detections
 from edge.cli import comma_separated
 from edge.data import Sample
-from edge.decoding import Selection
-from edge.detector import class_ids_of
-from edge.images import read_image
-from edge.metrics import CONVERTED_CONF, REFERENCE_CONF, score
+from edge.detection.boxes import Detections
+from edge.detection.classes import class_ids_of
+from edge.detection.decoding import Selection
+from edge.detection.images import read_image
+from edge.detection.shapes import DEFAULT_SIZE, Size, best_size, input_sizes
+from edge.evaluation.metrics import CONVERTED_CONF, REFERENCE_CONF, score
 from edge.model.checkpoint import load_checkpoint, save_checkpoint
 from edge.model.locations import BEST, RUNS, locate_weights
 from edge.model.network import Network
 from edge.model.predictor import Predictor
-from edge.shapes import DEFAULT_SIZE, Size, best_size, input_sizes
 from edge.training.compute import open_compute
 from edge.training.run_folder import new_folder, refuse_used
 from edge.training.start import inherit, with_classes
 from targets.errors import UserError
 
 REPORT = "tuning.json"
-SURVEYED_FRAMES = 48
+SAMPLED_FRAMES = 48
 _ATTEMPTS = 4
 _CHECK_SHARE = 0.04  # of the time budget, kept for the check at the end
 
@@ -75,16 +75,16 @@ class Tuned:
 
 def _slimmed(teacher: Network, frames: Files, sizes: Sequence[Size], size: Size, speedup: float) -> Network:
     graph, architecture = Graph.of(teacher), teacher.architecture
-    canvases = as_tensors(list(frames.read(SURVEYED_FRAMES, tuple(sizes))), sizes)
-    surveys = survey(graph, canvases, torch.Generator().manual_seed(0))
+    canvases = as_tensors(list(frames.read(SAMPLED_FRAMES, tuple(sizes))), sizes)
+    statistics = measure_layers(graph, canvases, torch.Generator().manual_seed(0))
     costs, planned = measure_costs(graph, size), speedup
     for _ in range(_ATTEMPTS):  # narrow layers run less efficiently than the plan assumes
-        slimming = choose_slimming(graph, surveys, costs, planned)
+        slimming = choose_slimming(graph, statistics, costs, planned)
         before, after = inference_seconds([graph, cut(graph, slimming)], size)
         if before / after > 0.98 * speedup:
             break
         planned *= (speedup * after / before) ** 1.2
-    slim = slimmed_graph(graph, slimming, canvases, surveys)
+    slim = slimmed_graph(graph, slimming, canvases, statistics)
     work = [sum(each.multiply_adds(size).values()) for each in (slim, graph)]
     log.info("Keeping %.0f%% of the arithmetic, with ReLU in %d layers", 100 * work[0] / work[1], len(slimming.relu))
     return as_network(slim, f"{architecture.name}-tuned", architecture.class_names)
@@ -142,6 +142,8 @@ def tune(settings: Settings) -> Tuned:
     out = settings.out or new_folder(RUNS / "tune")
     times = 1000 * before, 1000 * after
     tuned = Tuned(str(out / BEST), str(size), *times, steps, len(held_out), sum(map(len, truth)), *percents)
-    save_checkpoint(replace(original, network=student, size=size_text, scene=str(source.path.resolve())), out / BEST)
+    save_checkpoint(
+        replace(original, network=student, size=size_text, recording=str(source.path.resolve())), out / BEST
+    )
     (out / REPORT).write_text(json.dumps(asdict(tuned), indent=1), encoding="utf-8")
     return tuned

@@ -1,1 +1,1 @@
-"""From detections to something to act on: tracks, zones, lines, events and MQTT."""
+"""Tracks, zones, lines and events: detections in, events out."""

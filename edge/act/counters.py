@@ -11,7 +11,7 @@ from edge.act.events import Event
 from edge.act.filters import Outline, chosen_ids
 from edge.act.settings import HEADINGS, Line, Place, Zone
 from edge.act.tracking import Track
-from edge.stream.frames import Frame
+from edge.sources.frames import Frame
 
 _MARGIN = 0.1  # of the box's size: how far beyond a border an object must be, so that jitter on it counts for nothing
 _LEAVE_SECONDS = 0.25

@@ -9,9 +9,9 @@ import numpy as np
 
 from edge.act.settings import Classes, Mask, Points, Threshold
 from edge.act.tracking import Sighting
-from edge.boxes import Detections, Floats
-from edge.detector import class_ids_of
-from edge.shapes import Size
+from edge.detection.boxes import Detections, Floats
+from edge.detection.classes import class_ids_of
+from edge.detection.shapes import Size
 
 
 class Limits(NamedTuple):
@@ -45,7 +45,7 @@ class Outline:
         return self._shares * np.array(size, np.float32)
 
 
-class Sieve:
+class DetectionFilter:
     """Drops what is masked or of the wrong size, and marks what passes its class's score."""
 
     def __init__(self, limits: Sequence[Limits], masks: Sequence[Mask], class_names: Sequence[str]) -> None:

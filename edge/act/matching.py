@@ -1,11 +1,13 @@
-"""Pairing boxes by overlap. Plain Python, which beats NumPy on a frame's few boxes and stays sparse in a crowd."""
+"""Pairing boxes by overlap. Only the contested pairs go to the solver, so a crowd stays cheap."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from heapq import heappop, heappush
+
+import lap
+import numpy as np
 
 Box = Sequence[float]  # x1, y1, x2, y2
-_START = 1 << 62  # stands for the column before the first of a chain
 
 
 def overlaps(firsts: Sequence[Box], seconds: Sequence[Box], least: float) -> Iterator[tuple[int, int, float]]:
@@ -28,33 +30,11 @@ def best_pairs(gains: Sequence[tuple[int, int, float]]) -> dict[int, int]:
     owners = {column: row for row, column, _ in gains}
     if len(set(owners.values())) == len(gains):  # nothing is contested
         return owners
-    costs: dict[int, dict[int, float]] = {}
-    for row, column, gain in gains:
-        costs.setdefault(row, {~row: 0.0})[column] = -gain  # the column ~row stands for staying single
-    owners, prices = {}, dict[int, float]()
-    for row in costs:
-        _augment(row, costs, owners, prices)
-    return {column: row for column, row in owners.items() if column >= 0}
-
-
-def _augment(row: int, costs: dict[int, dict[int, float]], owners: dict[int, int], prices: dict[int, float]) -> None:
-    """One step of the Hungarian method: seat `row` along the cheapest chain of displacements."""
-    frontier: list[tuple[float, int, int]] = []
-    reached: dict[int, tuple[float, int]] = {}  # each column's distance, and the column before it
-    mover, base, column = row, 0.0, _START
-    while True:
-        for option, cost in costs[mover].items():
-            if option not in reached:
-                heappush(frontier, (base + cost + prices.get(option, 0), option, column))
-        while column == _START or column in reached:
-            distance, column, before = heappop(frontier)
-        reached[column] = distance, before
-        if column not in owners:
-            break
-        mover = owners[column]
-        base = distance - costs[mover][column] - prices.get(column, 0)
-    for seen, (its_distance, _) in reached.items():
-        prices[seen] = prices.get(seen, 0) + distance - its_distance
-    while column != _START:
-        before = reached[column][1]
-        owners[column], column = row if before == _START else owners[before], before
+    by_row, by_column = Counter(row for row, _, _ in gains), Counter(column for _, column, _ in gains)
+    pairs = {column: row for row, column, _ in gains if by_row[row] == by_column[column] == 1}
+    rows, columns, values = zip(*(gain for gain in gains if gain[1] not in pairs), strict=True)
+    row_ids, column_ids = sorted(set(rows)), sorted(set(columns))
+    costs = np.zeros((len(row_ids), len(column_ids)))
+    costs[np.searchsorted(row_ids, rows), np.searchsorted(column_ids, columns)] = np.negative(values)
+    chosen = enumerate(lap.lapjv(costs, extend_cost=True)[1].tolist())
+    return pairs | {column_ids[column]: row_ids[row] for row, column in chosen if column >= 0 and costs[row, column]}

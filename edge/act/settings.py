@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge.schema import require_range
-from targets.errors import UserError
+from targets.errors import UserError, require_range
 
 Points = tuple[tuple[float, ...], ...]  # x and y, as shares of the picture's width and height
 Classes = tuple[int | str, ...] | None

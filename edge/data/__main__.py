@@ -7,7 +7,7 @@ from edge.data import load_dataset
 
 
 def main() -> None:
-    parser = Parser(prog="python -m edge.data", description=__doc__)
+    parser = Parser(prog="edge-yolo data", description=__doc__)
     parser.add_argument("dataset", help="a data.yaml, a COCO .json, or a folder in YOLO, Pascal VOC or COCO form")
     dataset = load_dataset(parser.parse_args().dataset)
     for split, samples in dataset.splits.items():

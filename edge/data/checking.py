@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boxes import Floats
 from edge.data.dataset import MAX_CLASSES, SPLITS, Box, Dataset, Ignored, Sample
 from edge.data.orientation import Header, View, read_header
-from edge.shapes import Size
+from edge.detection.boxes import Floats
+from edge.detection.shapes import Size
 from targets.errors import UserError
 
 SLIGHT_OVERSHOOT = 0.05  # of the image's side

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.boxes import Floats, Indices
-from edge.shapes import Size
+from edge.detection.boxes import Floats, Indices
+from edge.detection.shapes import Size
 
 SPLITS = ("train", "val", "test")
 MAX_CLASSES = 10_000

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from edge.images import is_image
+from edge.detection.images import is_image
 from targets.errors import UserError
 
 MAX_FILES = 5_000_000

@@ -6,7 +6,7 @@ from pathlib import Path
 from edge.data import coco, voc, yolo
 from edge.data.dataset import Dataset
 from edge.data.files import ImageFinder, absolute, walk, with_suffix
-from edge.images import is_image
+from edge.detection.images import is_image
 from targets.errors import UserError
 
 DESCRIPTION_SUFFIXES = (".json", ".txt", ".yaml", ".yml")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from edge.images import read_image
-from edge.shapes import Size
+from edge.detection.images import read_image
+from edge.detection.shapes import Size
 from targets.errors import UserError
 
 # For each EXIF orientation that swaps the sides: whether x and y are mirrored after the swap.

@@ -11,7 +11,7 @@ from edge.data.checking import Collector
 from edge.data.dataset import MAX_CLASSES, SPLITS, Dataset
 from edge.data.files import absolute, listed_names, locate, read_lines, read_text, split_named_in, walk, with_suffix
 from edge.data.yolo_labels import LabelReader, label_folders
-from edge.images import is_image
+from edge.detection.images import is_image
 from targets.errors import UserError
 
 MAX_YAML_BYTES = 1 << 20

@@ -10,7 +10,7 @@ import numpy as np
 from edge.data.checking import Collector, Label, bounds
 from edge.data.dataset import MAX_CLASSES, Dataset
 from edge.data.files import NAME_FILES, read_lines, with_progress, with_suffix
-from edge.shapes import Size
+from edge.detection.shapes import Size
 from targets.errors import UserError
 
 _PIXELS_FROM = 2  # a fraction this large is no overshoot

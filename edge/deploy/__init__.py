@@ -1,1 +1,1 @@
-"""`python -m edge.deploy`: pack a bundle with its installer, and install it over ssh."""
+"""`edge-yolo deploy`: pack a bundle with its installer, and install it over ssh."""

@@ -1,14 +1,14 @@
-"""The command line of `python -m edge.deploy`."""
+"""The command line of `edge-yolo deploy`."""
 
 import argparse
 import logging
 import shlex
 from pathlib import Path
 
-from edge.bundle import Bundle, read_bundle
 from edge.cli import Parser, run_command
 from edge.deploy.archive import write_archive
 from edge.deploy.remote import check_host, install_over_ssh
+from edge.detection.bundle import Bundle, read_bundle
 from targets import TARGETS
 from targets.errors import UserError
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def _parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = Parser(prog="python -m edge.deploy", description="Pack a bundle for a board, and install it as a service.")
+    parser = Parser(prog="edge-yolo deploy", description="Pack a bundle for a board, and install it as a service.")
     parser.add_argument("--target", choices=TARGETS, help="deploy build/TARGET")
     parser.add_argument("--model", type=Path, metavar="DIR", help="deploy this bundle instead")
     parser.add_argument("--config", type=Path, metavar="FILE", help="default: the board's own, or else camera 0")
@@ -31,11 +31,11 @@ def _parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 
 def _choose_bundle(target: str | None, model: Path | None) -> Bundle:
     if not model and not target:
-        raise UserError("say what to deploy, as in: make deploy TARGET=rpi")
+        raise UserError("say what to deploy, as in: edge-yolo deploy --target rpi")
     if model is None:
         model = Path("build", str(target))
         if not model.exists():
-            raise UserError(f"there is no bundle in {model}; first run: make convert TARGET={target}")
+            raise UserError(f"there is no bundle in {model}; first run: edge-yolo convert --target {target}")
     bundle = read_bundle(model)
     if target not in (None, bundle.target):
         raise UserError(f"{model} is for {bundle.target}, not {target}; convert for {target}, or leave the target out")

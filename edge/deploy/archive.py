@@ -7,11 +7,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from edge.bundle import Bundle, write_bundle
 from edge.config import read_config
 from edge.deploy.wheel import write_wheel
-from edge.selftest import SELFTEST_FILES, require_selftest
-from targets import installer
+from edge.detection.bundle import Bundle, write_bundle
+from edge.detection.selftest import SELFTEST_FILES, require_selftest
+from targets import TARGETS, installer
 from targets.errors import UserError
 from targets.installer.releases import ARCHIVE_VERSION, DEFAULT_CONFIG, DESCRIPTION
 
@@ -33,7 +33,8 @@ def _stage(bundle: Bundle, config: Path | None, folder: Path) -> None:
     shutil.copyfile(config or Path(__file__).with_name(DEFAULT_CONFIG), folder / config_name)
     (folder / config_name).chmod(0o600)
     description = {"target": bundle.target, "wheel": write_wheel(folder).name, "config": config_name}
-    (folder / DESCRIPTION).write_text(json.dumps({"format_version": ARCHIVE_VERSION, **description}, indent=1))
+    header = {"format_version": ARCHIVE_VERSION, "on_gpu": bool(TARGETS[bundle.target].gpu_workers)}
+    (folder / DESCRIPTION).write_text(json.dumps(header | description, indent=1))
 
 
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:

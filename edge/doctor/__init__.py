@@ -1,1 +1,1 @@
-"""`python -m edge.doctor`: what this machine has, what is wrong with it, and the cure."""
+"""`edge-yolo doctor`: what this machine has, what is wrong with it, and the cure."""

@@ -1,4 +1,4 @@
-"""The command line of `python -m edge.doctor`."""
+"""The command line of `edge-yolo doctor`."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -8,7 +8,8 @@ from pathlib import Path
 from edge.cli import Parser, run_command
 from edge.doctor import hardware, software
 from edge.doctor.findings import Finding
-from targets import TARGETS, cameras
+from targets import TARGETS
+from targets.board import board
 from targets.errors import UserError, first_line
 from targets.installer.layout import CURRENT
 
@@ -26,17 +27,17 @@ def _findings(check: Check) -> Iterator[Finding]:
 
 
 def _checks(model: Path | None, runtime: str | None) -> dict[str, Check]:
-    target = {"other": "rpi"}.get(cameras.board(), cameras.board())
+    target = board().target.name
     model = model or next(filter(Path.exists, (CURRENT / "bundle", Path("build", runtime or target))), None)
     if model:
         with suppress(Exception):  # the bundle's own check reports these
-            from edge.bundle import read_bundle
+            from edge.detection.bundle import read_bundle
 
             target = read_bundle(model).target
     return {
         "board": hardware.check_board,
         "libraries": software.check_libraries,
-        "runtime": lambda: software.check_runtime(runtime or target),
+        "runtime": lambda: software.check_runtime(TARGETS[runtime or target]),
         "acceleration": hardware.check_acceleration,
         "bundle": lambda: software.check_bundle(model, runtime),
         "cameras": hardware.check_cameras,
@@ -47,7 +48,7 @@ def _checks(model: Path | None, runtime: str | None) -> dict[str, Check]:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = Parser(prog="python -m edge.doctor", description="Check this machine. Exits with 1 if it has a problem.")
+    parser = Parser(prog="edge-yolo doctor", description="Check this machine. Exits with 1 if it has a problem.")
     parser.add_argument("--model", type=Path, metavar="DIR", help="default: the installed bundle, or build/'s")
     parser.add_argument("--runtime", choices=TARGETS, help="default: the bundle's, or else this board's")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each finding")

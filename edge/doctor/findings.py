@@ -1,7 +1,6 @@
 """What a check reports, and how it looks at the machine."""
 
 import subprocess
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 
@@ -9,14 +8,6 @@ class Finding(NamedTuple):
     level: Literal["ok", "note", "problem"]  # a note may not matter to this user
     text: str
     cure: str = ""
-
-
-def read_value(path: Path) -> str:
-    """A kernel file's text, or nothing: sensors that are powered down fail to read."""
-    try:
-        return path.read_bytes().decode(errors="replace").strip("\0\n ")
-    except OSError:
-        return ""
 
 
 def ask(*command: str) -> str:

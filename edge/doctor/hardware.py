@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edge.doctor.findings import Finding, ask, read_value
+from edge.doctor.findings import Finding, ask
 from targets import cameras
+from targets.board import Board, board, model_name, read_value
 from targets.installer.layout import DEVICE_GROUPS, UNIT
 
 ROOT = Path("/")
@@ -32,7 +33,7 @@ def _cpu_values(key: str) -> str:
 
 
 def check_board() -> Iterator[Finding]:
-    name = read_value(cameras.BOARD_MODEL) or _cpu_values("model name") or platform.system()
+    name = model_name() or _cpu_values("model name") or platform.system()
     yield Finding("ok", f"{name}, {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     if platform.architecture()[0] == "32bit":
         yield Finding("problem", "on a 32-bit system INT8 models run without XNNPACK", "install the 64-bit OS")
@@ -45,8 +46,10 @@ def check_acceleration() -> Iterator[Finding]:
     if present := [feature for feature in _INT8_FEATURES if feature in features]:
         yield Finding("ok", f"the CPU has {', '.join(present)}")
     else:
-        yield Finding("note", "no AVX2 or NEON was found", "convert with a smaller SIZE; in a VM, pass the host's CPU")
-    if cameras.board() == "jetson" and (mode := re.search(r"Power Mode: *(\S+)", ask("nvpmodel", "-q"))):
+        yield Finding(
+            "note", "no AVX2 or NEON was found", "convert with a smaller --size; in a VM, pass the host's CPU"
+        )
+    if board() is Board.JETSON and (mode := re.search(r"Power Mode: *(\S+)", ask("nvpmodel", "-q"))):
         if mode[1].startswith("MAXN"):
             yield Finding("ok", f"power mode {mode[1]}")
         else:
@@ -73,9 +76,9 @@ def _open_to_service(node: Path) -> bool:
 
 
 def check_permissions() -> Iterator[Finding]:
-    patterns = _DEVICES + (_JETSON_DEVICES if cameras.board() == "jetson" else ())
+    patterns = _DEVICES + (_JETSON_DEVICES if board() is Board.JETSON else ())
     nodes = sorted(node for pattern in patterns for node in (ROOT / "dev").glob(pattern))
-    if cameras.board() != "rpi":  # only libcamera uses the heaps, which are root's elsewhere
+    if board() is not Board.PI:  # only libcamera uses the heaps, which are root's elsewhere
         nodes = [node for node in nodes if node.parent.name != "dma_heap"]
     closed = [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]
     misowned = [node for node in nodes if (node in closed or UNIT.exists()) and not _open_to_service(node)]
@@ -108,7 +111,7 @@ def check_throttling() -> Iterator[Finding]:
     counts = (ROOT / "sys/devices/system/cpu/cpu0/thermal_throttle").glob("*_throttle_count")
     if any(read_value(path).strip("0") for path in counts):
         yield Finding("note", "heat has slowed the CPU since boot", _COOLING)
-    if cameras.board() == "rpi":
+    if board() is Board.PI:
         yield from _check_pi_firmware()
 
 

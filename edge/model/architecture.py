@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from edge.bundle import head_from_json
-from edge.decoding import Head
-from edge.shapes import Size, input_sizes
+from edge.detection.bundle import head_from_json
+from edge.detection.decoding import Head
+from edge.detection.shapes import Size, input_sizes
 from targets.errors import UserError
 
 IMAGE = "image"  # the name by which layers refer to the input

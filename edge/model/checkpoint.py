@@ -4,15 +4,16 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
 
 from edge.model.architecture import Architecture
-from edge.model.darknet import read_darknet
-from edge.model.darknet_files import SUFFIXES as DARKNET_SUFFIXES
+from edge.model.importers.darknet import read_darknet
+from edge.model.importers.darknet_files import SUFFIXES as DARKNET_SUFFIXES
+from edge.model.importers.pickled import read_original
 from edge.model.network import Network
-from edge.model.original import read_original
 from targets.errors import UserError, first_line
 
 FORMAT_VERSION = 1
@@ -25,7 +26,7 @@ class Checkpoint:
     size: str | None = None  # what it was trained at, as `--size` takes it
     dataset: str | None = None  # the absolute path of what it was trained on
     licence: str | None = None  # inherited from the weights that it started as
-    scene: str | None = None  # the absolute path of the recording that it was tuned to
+    recording: str | None = None  # the absolute path of the recording that it was tuned to
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -45,7 +46,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         "size": checkpoint.size,
         "dataset": checkpoint.dataset,
         "licence": checkpoint.licence,
-        "scene": checkpoint.scene,
+        "scene": checkpoint.recording,
     }
     tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.network.state_dict().items()}
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
@@ -69,18 +70,20 @@ def load_checkpoint(path: Path) -> Checkpoint:
     return checkpoint
 
 
+def read_header(path: Path, key: str, newest: int) -> dict[str, Any]:
+    """The JSON that a safetensors file of ours holds under `key`, in a format no later than `newest`."""
+    with safetensors.safe_open(path, "pt") as file:
+        if key not in (metadata := file.metadata() or {}):
+            raise UserError(f"{path} is not an edge-yolo checkpoint of this kind; give the file that training wrote")
+    header: dict[str, Any] = json.loads(metadata[key])
+    if (version := header["format_version"]) not in range(1, newest + 1):
+        raise UserError(f"{path} has format {version}, and this release reads up to {newest}; upgrade edge-yolo")
+    return header
+
+
 def _read_safetensors(path: Path) -> Checkpoint:
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-        if _HEADER_KEY not in metadata:
-            raise UserError(f"{path} is not an edge-yolo checkpoint; give the best.safetensors of a training run")
-        header = json.loads(metadata[_HEADER_KEY])
-        if header["format_version"] != FORMAT_VERSION:
-            raise UserError(
-                f"{path} has checkpoint format {header['format_version']}, and this release reads {FORMAT_VERSION}; "
-                "upgrade edge-yolo"
-            )
+        header = read_header(path, _HEADER_KEY, FORMAT_VERSION)
         network = Network(Architecture.from_json(header["architecture"]))
         network.load_state_dict(safetensors.torch.load_file(path))
         return Checkpoint(network, header["size"], header["dataset"], header["licence"], header.get("scene"))

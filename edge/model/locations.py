@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edge.downloads import OFFICIAL_MODELS, official_weights
+from edge.model.downloads import OFFICIAL_MODELS, official_weights
 
 RUNS = Path("runs")
 BEST = "best.safetensors"

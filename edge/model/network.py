@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.decoding import OBJECTNESS, Head
+from edge.detection.decoding import OBJECTNESS, Head
 from edge.model.architecture import IMAGE, LEAKY_SLOPE, Activation, Architecture, Layer
 
 NORM_EPSILON = 1e-3

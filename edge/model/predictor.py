@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from edge.boxes import Detections
-from edge.decoding import Selection, decode_grid, select
-from edge.detector import letterbox_for
-from edge.images import ArrayPicture
+from edge.detection.boxes import Detections
+from edge.detection.decoding import Selection, decode_grid, select
+from edge.detection.detector import letterbox_for
+from edge.detection.images import ArrayPicture
+from edge.detection.shapes import Size
 from edge.model.network import Network, as_network_input
-from edge.shapes import Size
 
 
 class Predictor:

@@ -1,1 +1,1 @@
-"""Sources, the frame pipeline and outputs."""
+"""The Runner, and the workers, scheduling and supervision that it wires up."""

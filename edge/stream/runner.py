@@ -1,37 +1,41 @@
-"""Sources in, results out: what `python -m edge.run` does, as an iterator."""
+"""Sources in, results out: what `edge-yolo run` does, as an iterator."""
 
 import logging
 import os
-import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cv2
 
-from edge.bundle import read_bundle
+from edge.act.results import Result
 from edge.config import Config, Source
-from edge.detector import Detector, usable_cores
-from edge.stream import features
+from edge.detection.boxes import Detections
+from edge.detection.bundle import read_bundle
+from edge.detection.detector import Detector
+from edge.outputs.painter import Painter
+from edge.sources.frames import SourceStats
+from edge.sources.kinds import LiveSource, Recording
+from edge.sources.pictures import DamagedInput
 from edge.stream.default_model import default_bundle
-from edge.stream.frames import Result, SourceStats
 from edge.stream.layouts import choose_layouts
 from edge.stream.live import LivePipeline
-from edge.stream.outputs import open_outputs
-from edge.stream.pictures import DamagedInput
-from edge.stream.pipeline import FilePipeline, paced
-from edge.stream.sources import LiveSource, Recording, open_sources
-from edge.stream.workers import Outcome, hire
+from edge.stream.monitor import find_hangs, source_state
+from edge.stream.opening import open_sources
+from edge.stream.recorded import FilePipeline, paced
+from edge.stream.wiring import open_outputs
+from edge.stream.workers import Outcome, Stills, make_workers
+from edge.threads import usable_cores
+from edge.watch.state import BrokerState, State
+from targets import TARGETS
 from targets.errors import UserError
 
 if TYPE_CHECKING:
-    from edge.act.overlay import Painter
+    from edge.act.analysis import Analysis
 
 log = logging.getLogger(__name__)
-_GPU_WORKERS = 2  # one prepares a frame while the other's is on the GPU
 _MOST_WARNINGS = 20
 _PATHS = ("model", "jsonl", "save", "events", "snapshots")
 
@@ -55,30 +59,31 @@ class Runner:
         self.stats = [source.stats for source in self.sources]
         live = sum(isinstance(source, LiveSource) for source in self.sources)
         self.is_live = bool(live)
-        self.latest: dict[SourceStats, Result] = {}  # kept only for the page, the window and metrics
         self.url: str | None = None  # of the web server, while it runs
-        self._scenes, self._least_score = features.scenes(self)
-        self.counters = {stats: scene.counters for stats, scene in self._scenes.items()}
-        self.publisher, self.snapshots = features.publisher(self), features.snapshots(self)
-        features.install_gates(self)
-        on_gpu = (config.runtime or self.bundle.target) == "jetson"
-        cores = _GPU_WORKERS if on_gpu else usable_cores()
+        self._in_view, self._latest = dict[SourceStats, Detections](), dict[SourceStats, Result]()
+
+        self._analyses, self._least_score = dict[SourceStats, "Analysis"](), config.conf
+        if config.tracks or config.thresholds or config.masks:
+            from edge.stream.analyses import open_analyses
+
+            self._analyses, self._least_score = open_analyses(config, self.stats, self.class_names)
+        self.counters = {stats: analysis.counters for stats, analysis in self._analyses.items()}
+        self.painter = Painter(self.class_names, self._analyses)
+        self._stills: Stills = {}
+        if config.skip_still:
+            from edge.stream.still import StillFilter
+
+            self._stills = {s: StillFilter(max(map(max, self.bundle.sizes)), config.still_interval) for s in self.stats}
+
+        gpu_workers = TARGETS[config.runtime or self.bundle.target].gpu_workers
+        cores = gpu_workers or usable_cores()
         images = sum(len(s.images) if isinstance(s, Recording) and s.images else cores for s in self.sources)
         layouts = choose_layouts(min(cores, images), live, config.workers, config.threads)
-        self.workers = hire(self._make_detector, layouts, builds_engines=on_gpu)
-        self._live = LivePipeline(self.sources, self.workers, layouts) if live else None
-        self.outputs = open_outputs(self)
-        self.ready = False  # whether the model has run
-        self.stopping = False
-        self.finishing = False  # whether only the outputs remain to be closed
+        self.workers = make_workers(self._make_detector, layouts, builds_engines=bool(gpu_workers))
+        self._live = LivePipeline(self.sources, self.workers, layouts, self._stills) if live else None
+        self._outputs = open_outputs(config, self.sources, self.counters, self.painter, self.bundle.folder.iterdir())
+        self._ready = self._stopping = self._finishing = False
         self._results = self._run()
-
-    @cached_property
-    def painter(self) -> "Painter":
-        """`runner.painter(result)` is the annotated picture."""
-        from edge.act.overlay import Painter
-
-        return Painter(self.class_names, self._scenes)
 
     def _make_detector(self, threads: int) -> Detector:
         config = self.config
@@ -102,33 +107,63 @@ class Runner:
 
     def stop(self) -> None:
         """End the iteration soon. Any thread or signal handler may call this."""
-        self.stopping = True
+        self._stopping = True
 
     def close(self) -> None:
         """Release the sources and finish the outputs."""
         self._results.close()
 
-    def has_hung_source(self) -> bool:
-        return bool(self._live and self.ready and any(feed.is_hung(time.monotonic()) for feed in self._live.feeds))
+    def state(self) -> State:
+        """A snapshot, which any thread may take."""
+        publisher = self._outputs.publisher
+        loads = [since for worker in self.workers if worker.loading and (since := worker.busy_since)]
+        return State(
+            ready=self._ready,
+            live=self.is_live,
+            stopping=self._stopping,
+            finishing=self._finishing,
+            loading_since=min(loads, default=None),
+            hangs=find_hangs(self.workers, self._live.readers if self._live else ()),
+            sources=[
+                source_state(s, self._in_view.get(s), self._latest.get(s), self.counters.get(s, ()), self.class_names)
+                for s in self.stats
+            ],
+            lost={output.name: output.lost for output in self._outputs.all},
+            broker=BrokerState(publisher.connected, len(publisher.waiting), publisher.problem) if publisher else None,
+        )
+
+    def _watch(self, stack: ExitStack) -> Callable[[], None] | None:
+        """Start the server and the windows. Gives the function that waits for the windows to be closed."""
+        if web := self.config.web:
+            from edge.watch.server import WebServer
+            from edge.watch.site import Site
+
+            site = Site(self.state, self.painter, with_page=web.page)
+            self.url = stack.enter_context(closing(WebServer(web, site))).url
+        if not self.config.show:
+            return None
+        from edge.watch.window import Windows
+
+        return stack.enter_context(closing(Windows(self.state, self.painter, self.stop))).wait
 
     def _run(self) -> Generator[Result, None, None]:
         with ExitStack() as stack:
             stack.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(0)  # the workers use every core, and OpenCV's pool would spin against them
-            for output in self.outputs:
+            for output in self._outputs.all:
                 stack.callback(output.close)
-            self.url, windows = features.serve(self, stack), features.windows(self, stack)
-            if self.publisher:
-                self.publisher.start()
+            wait_for_windows = self._watch(stack)
+            if self._outputs.publisher:
+                self._outputs.publisher.start()
             if self._live:
                 stack.callback(self._live.close)
                 self._live.start()
-                self.ready = True
-            stack.callback(setattr, self, "finishing", True)
-            outcomes = (self._live or self._file_pipeline()).outcomes(lambda: self.stopping)
+                self._ready = True
+            stack.callback(setattr, self, "_finishing", True)
+            outcomes = (self._live or self._file_pipeline()).outcomes(lambda: self._stopping)
             yield from map(self._deliver, self._paced(self._without_damage(stack.enter_context(closing(outcomes)))))
-            if windows and all(isinstance(source, Recording) and source.images for source in self.sources):
-                windows.wait()
+            if wait_for_windows and all(isinstance(source, Recording) and source.images for source in self.sources):
+                wait_for_windows()
 
     def _paced(self, results: Iterator[Result]) -> Iterator[Result]:
         config = self.config
@@ -138,22 +173,22 @@ class Runner:
         return paced(results)
 
     def _deliver(self, result: Result) -> Result:
-        self.ready, stats = True, result.frame.stats
-        if self._scenes:
-            result = self._scenes[stats](result)
-        stats.objects = len(result.detections)
-        if result.events and self.snapshots:
-            result = self.snapshots.name_in_events(result)
-        if self.config.web or self.config.show:
-            self.latest[stats] = result
-        for output in self.outputs:
+        self._ready, stats = True, result.frame.stats
+        if self._analyses:
+            result = self._analyses[stats](result)
+        if result.events and self._outputs.snapshots:
+            result = self._outputs.snapshots.name_in_events(result)
+        self._in_view[stats] = result.detections
+        if self.config.has_viewer:  # it holds the picture
+            self._latest[stats] = result
+        for output in self._outputs.all:
             output.write(result)
         return result
 
     def _file_pipeline(self) -> FilePipeline:
         recordings = [source for source in self.sources if isinstance(source, Recording)]
         # The decoder serves one worker at a time, so with many cores it needs threads of its own.
-        return FilePipeline(recordings, self.workers, decoder_threads=max(1, usable_cores() // 3))
+        return FilePipeline(recordings, self.workers, self._stills, decoder_threads=max(1, usable_cores() // 3))
 
     def _without_damage(self, outcomes: Iterator[Outcome]) -> Iterator[Result]:
         """A damaged image or file costs only itself, but the run then ends in an error."""

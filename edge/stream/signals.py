@@ -4,9 +4,10 @@ import logging
 import os
 import signal
 import time
+from collections.abc import Callable
 
-from edge.stream.runner import Runner
-from edge.stream.workers import start_thread
+from edge.threads import start_thread
+from edge.watch.state import ReadState
 from targets.sd_notify import notify
 
 log = logging.getLogger(__name__)
@@ -16,9 +17,9 @@ _STOP_SECONDS = 5
 class StopOnSignal:
     """Python's handlers wait for the main thread, so a thread of its own reads the signals from a pipe."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, stop: Callable[[], None], read_state: ReadState) -> None:
         self.status = 0  # for the process to exit with
-        self._runner = runner
+        self._stop, self._read_state = stop, read_state
         self._signals, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer)
@@ -28,11 +29,11 @@ class StopOnSignal:
 
     def _wait(self) -> None:
         self.status = 130 if os.read(self._signals, 1)[0] == signal.SIGINT else 0
-        self._runner.stop()
+        self._stop()
         notify(STOPPING=1)
-        if not self._runner.ready:  # nothing is written yet, and a TensorRT build can take minutes
+        if not self._read_state().ready:  # nothing is written yet, and a TensorRT build can take minutes
             os._exit(self.status)
         time.sleep(_STOP_SECONDS)
-        if not self._runner.finishing:  # a long video takes a while to finish, and is lost if that is cut short
+        if not self._read_state().finishing:  # a long video takes a while to finish, and is lost if that is cut short
             log.error("error: the model or an output did not stop within %d s; leaving without it", _STOP_SECONDS)
             os._exit(1)

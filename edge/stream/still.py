@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boxes import Detections
-from edge.images import Picture
-from edge.stream.frames import Frame, Gate, Result
-from edge.stream.pictures import DamagedInput
+from edge.act.results import Result
+from edge.detection.boxes import Detections
+from edge.detection.images import Picture
+from edge.sources.frames import Frame
+from edge.sources.pictures import DamagedInput
 
 Plane = NDArray[Any]
 _MOST_CELLS = 0.4  # of the model's width: a cell is 2.5 to 5 of its pixels, so that the least object fills one
@@ -76,7 +77,7 @@ def _shrink(plane: Plane, longest: float) -> Plane:
     return plane
 
 
-class StillGate(Gate):
+class StillFilter:
     """For one source. Frames are compared with the last full pass, so a slow change adds up until it shows."""
 
     def __init__(self, model_side: int, interval: float) -> None:
@@ -89,6 +90,7 @@ class StillGate(Gate):
         self._turn = threading.Lock()
 
     def screen(self, frame: Frame) -> Frame:
+        """The frame, marked as reused if it needs no pass. Frames come in order, or nearly so."""
         with self._turn:
             if frame.number < self._number:  # another worker overtook it
                 return frame

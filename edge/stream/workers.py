@@ -2,19 +2,24 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from edge.boxes import Detections
-from edge.detector import Detector, letterbox_for
-from edge.shapes import Size
-from edge.stream.frames import Frame, Result
-from edge.stream.pictures import DamagedInput
+from edge.act.results import Result
+from edge.detection.boxes import Detections
+from edge.detection.detector import Detector, letterbox_for
+from edge.detection.shapes import Size
+from edge.sources.frames import Frame, SourceStats
+from edge.sources.pictures import DamagedInput
+
+if TYPE_CHECKING:  # loaded only with --skip-still
+    from edge.stream.still import StillFilter
 
 Outcome = Result | Exception
+Stills = Mapping[SourceStats, "StillFilter"]  # empty without --skip-still
 
 
 class Layout(NamedTuple):
@@ -57,10 +62,10 @@ class Worker:
         finally:
             self.busy_since, self.loading = None, False
 
-    def detect(self, frame: Frame, *, screen: bool = False) -> Outcome:
-        """An error is returned, so that it reaches the consumer in the frame's turn. `screen` asks the gate first."""
+    def detect(self, frame: Frame, still: "StillFilter | None" = None) -> Outcome:
+        """An error is returned, so that it reaches the consumer in the frame's turn. `still` is asked first."""
         try:
-            frame = frame.stats.gate.screen(frame) if screen else frame
+            frame = still.screen(frame) if still else frame
             if frame.reused:
                 return Result(frame, Detections.empty())
             self.prepare(frame.picture.size)
@@ -77,20 +82,18 @@ class Worker:
             self.busy_since = None
 
 
-def hire(make_detector: Callable[[int], Detector], layouts: Sequence[Layout], *, builds_engines: bool) -> list[Worker]:
+def make_workers(
+    make_detector: Callable[[int], Detector], layouts: Sequence[Layout], *, builds_engines: bool
+) -> list[Worker]:
     """TensorRT's workers load in turn, so that the second finds the engine that the first one built."""
     load_lock: AbstractContextManager[object] = threading.Lock() if builds_engines else nullcontext()
     return [Worker(make_detector, layouts[0].threads, load_lock) for _ in range(layouts[-1].workers)]
 
 
-def start_thread(target: Callable[..., None], *arguments: object) -> threading.Thread:
-    """A daemon, since a call that hangs in a driver or runtime must not keep the process alive."""
-    thread = threading.Thread(target=target, args=arguments, name=target.__name__, daemon=True)
-    thread.start()
-    return thread
-
-
-def join_threads(threads: Sequence[threading.Thread], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    for thread in threads:
-        thread.join(max(0, deadline - time.monotonic()))
+def finish(outcome: Outcome, stills: Stills) -> Outcome:
+    """Complete and count a source's next result."""
+    if isinstance(outcome, Exception):
+        return outcome
+    stats = outcome.frame.stats
+    stats.count_result(outcome.frame)
+    return stills[stats].complete(outcome) if stills else outcome

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.boxes import Floats
-from edge.decoding import Head
+from edge.detection.boxes import Floats
+from edge.detection.decoding import Head
 from edge.training.assignment import shape_ious, side_ratios
 
 GOOD_RECALL = 0.98

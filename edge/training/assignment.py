@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boxes import Floats, Indices
-from edge.decoding import Head
+from edge.detection.boxes import Floats, Indices
+from edge.detection.decoding import Head
 
 
 class Targets(NamedTuple):

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.boxes import Floats, Indices
-from edge.letterbox import GREY
-from edge.shapes import Size
+from edge.detection.boxes import Floats, Indices
+from edge.detection.letterbox import GREY
+from edge.detection.shapes import Size
 from edge.training.hyperparameters import Hyperparameters
 from targets.runtime import Pixels
 
@@ -21,7 +21,7 @@ _FRACTION_BITS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class LabelledImage:
     """An image and its labels. A pixel spans the coordinates from its index to the next."""
 
     pixels: Pixels
@@ -33,12 +33,12 @@ class Scene:
     def size(self) -> Size:
         return Size(self.pixels.shape[1], self.pixels.shape[0])
 
-    def only(self, chosen: Indices) -> "Scene":
-        return Scene(
+    def only(self, chosen: Indices) -> "LabelledImage":
+        return LabelledImage(
             self.pixels, self.xyxy[chosen], self.class_ids[chosen], [self.outlines[i] for i in chosen.tolist()]
         )
 
-    def moved(self, matrix: Floats, pixels: Pixels) -> "Scene":
+    def moved(self, matrix: Floats, pixels: Pixels) -> "LabelledImage":
         """The labels after a 2x3 affine map, on the `pixels` that it gave. Outlines keep turned boxes tight."""
         linear, shift = matrix[:, :2].T, matrix[:, 2]
         centres = (self.xyxy[:, :2] + self.xyxy[:, 2:]) @ linear / 2 + shift
@@ -49,12 +49,12 @@ class Scene:
             for box, outline in zip(xyxy, outlines, strict=True):
                 if outline is not None:
                     box[:2], box[2:] = outline.min(axis=0), outline.max(axis=0)
-        return Scene(pixels, xyxy, self.class_ids, outlines)
+        return LabelledImage(pixels, xyxy, self.class_ids, outlines)
 
 
-def _together(pixels: Pixels, scenes: Sequence[Scene]) -> Scene:
-    xyxy, class_ids = (np.concatenate(part) for part in zip(*((s.xyxy, s.class_ids) for s in scenes), strict=True))
-    return Scene(pixels, xyxy, class_ids, [outline for scene in scenes for outline in scene.outlines])
+def _together(pixels: Pixels, images: Sequence[LabelledImage]) -> LabelledImage:
+    xyxy, class_ids = (np.concatenate(part) for part in zip(*((s.xyxy, s.class_ids) for s in images), strict=True))
+    return LabelledImage(pixels, xyxy, class_ids, [outline for image in images for outline in image.outlines])
 
 
 def _areas(xyxy: Floats) -> Floats:
@@ -62,15 +62,15 @@ def _areas(xyxy: Floats) -> Floats:
     return areas
 
 
-def mosaic(scenes: Sequence[Scene]) -> Scene:
-    """Four scenes on one sheet, meeting at its centre."""
-    width, height = max(scene.size.width for scene in scenes), max(scene.size.height for scene in scenes)
+def mosaic(images: Sequence[LabelledImage]) -> LabelledImage:
+    """Four images on one sheet, meeting at its centre."""
+    width, height = max(image.size.width for image in images), max(image.size.height for image in images)
     sheet = np.full((2 * height, 2 * width, 3), GREY, np.uint8)
     placed = []
-    for scene, (before, above) in zip(scenes, ((1, 1), (0, 1), (1, 0), (0, 0)), strict=True):
-        left, top = width - before * scene.size.width, height - above * scene.size.height
-        sheet[top : top + scene.size.height, left : left + scene.size.width] = scene.pixels
-        placed.append(scene.moved(np.array([[1, 0, left], [0, 1, top]], np.float32), sheet))
+    for image, (before, above) in zip(images, ((1, 1), (0, 1), (1, 0), (0, 0)), strict=True):
+        left, top = width - before * image.size.width, height - above * image.size.height
+        sheet[top : top + image.size.height, left : left + image.size.width] = image.pixels
+        placed.append(image.moved(np.array([[1, 0, left], [0, 1, top]], np.float32), sheet))
     return _together(sheet, placed)
 
 
@@ -88,22 +88,22 @@ def random_affine(
     return np.column_stack([linear, centre - linear @ focus]).astype(np.float32)
 
 
-def warp(scene: Scene, matrix: Floats, canvas: Size) -> Scene:
+def warp(image: LabelledImage, matrix: Floats, canvas: Size) -> LabelledImage:
     """Apply an affine map. Boxes are cut to the canvas, and dropped if too little of them is left."""
     by_centres = matrix.copy()  # OpenCV puts a pixel's centre, not its corner, at its index
     by_centres[:, 2] += (matrix[:, 0] + matrix[:, 1] - 1) / 2
-    pixels = cv2.warpAffine(scene.pixels, by_centres, canvas, borderValue=(GREY,) * 3)
-    whole = scene.moved(matrix, np.asarray(pixels, np.uint8))
-    cut = np.minimum(np.maximum(whole.xyxy, 0), np.array(canvas * 2, np.float32))
+    pixels = cv2.warpAffine(image.pixels, by_centres, canvas, borderValue=(GREY,) * 3)
+    whole = image.moved(matrix, np.asarray(pixels, np.uint8))
+    cut = np.minimum(np.maximum(whole.xyxy, 0), np.array([*canvas, *canvas], np.float32))
     sides = cut[:, 2:] - cut[:, :2]
     visible = (sides.min(axis=1) >= LEAST_SIDE) & (sides.prod(axis=1) >= LEAST_VISIBLE * _areas(whole.xyxy))
     return replace(whole, xyxy=cut).only(np.flatnonzero(visible))
 
 
-def copy_paste(scene: Scene, donor: Scene, share: float, random: Generator) -> Scene:
-    """Paste a share of the outlined objects of `donor`, which is as large as `scene`, where they hide no other."""
-    mask = np.zeros(scene.pixels.shape[:2], np.uint8)
-    boxes, pasted = scene.xyxy, []
+def copy_paste(image: LabelledImage, donor: LabelledImage, share: float, random: Generator) -> LabelledImage:
+    """Paste a share of the outlined objects of `donor`, which is as large as `image`, where they hide no other."""
+    mask = np.zeros(image.pixels.shape[:2], np.uint8)
+    boxes, pasted = image.xyxy, []
     for index, (box, outline) in enumerate(zip(donor.xyxy, donor.outlines, strict=True)):
         if outline is None or random.random() >= share:
             continue
@@ -113,12 +113,12 @@ def copy_paste(scene: Scene, donor: Scene, share: float, random: Generator) -> S
             cv2.fillPoly(mask, [points], (1,), shift=_FRACTION_BITS)
             boxes = np.vstack([boxes, box])
             pasted.append(index)
-    pixels = np.asarray(cv2.copyTo(donor.pixels, mask, scene.pixels.copy()), np.uint8)
-    return _together(pixels, [scene, donor.only(np.array(pasted, np.int64))])
+    pixels = np.asarray(cv2.copyTo(donor.pixels, mask, image.pixels.copy()), np.uint8)
+    return _together(pixels, [image, donor.only(np.array(pasted, np.int64))])
 
 
-def mixup(first: Scene, second: Scene, random: Generator) -> Scene:
-    """Blend two scenes about evenly, since the labels of both count in full."""
+def mixup(first: LabelledImage, second: LabelledImage, random: Generator) -> LabelledImage:
+    """Blend two images about evenly, since the labels of both count in full."""
     share = random.beta(32, 32)
     blend = cv2.addWeighted(first.pixels, share, second.pixels, 1 - share, 0)
     return _together(np.asarray(blend, np.uint8), [first, second])

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.boxes import Floats, Indices
 from edge.data.dataset import Sample
-from edge.shapes import Size
+from edge.detection.boxes import Floats, Indices
+from edge.detection.shapes import Size
 from edge.training.assignment import Targets
-from edge.training.augment import Scene, copy_paste, mixup, mosaic, random_affine, warp
+from edge.training.augment import LabelledImage, copy_paste, mixup, mosaic, random_affine, warp
 from edge.training.colour import Albumentations, jitter_hsv
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.image_store import ImageStore
@@ -54,18 +54,18 @@ class Batches:
     def make(self, request: Request) -> Batch:
         canvas = self._scaled_canvas(request.number)
         random = np.random.default_rng([self._seed, _AUGMENT, request.number])
-        scenes = []
+        images = []
         for position in range(request.number * self.batch_size, (request.number + 1) * self.batch_size):
             turn, place = divmod(position, len(self.store.samples))
-            scenes.append(
+            images.append(
                 self._augmented(self.store.samples[self._shuffle(turn)[place]], canvas, request.plain, random)
             )
         targets = Targets(
-            np.repeat(np.arange(len(scenes)), [len(scene.xyxy) for scene in scenes]),
-            np.concatenate([scene.xyxy for scene in scenes]),
-            np.concatenate([scene.class_ids for scene in scenes]),
+            np.repeat(np.arange(len(images)), [len(image.xyxy) for image in images]),
+            np.concatenate([image.xyxy for image in images]),
+            np.concatenate([image.class_ids for image in images]),
         )
-        return Batch(np.stack([scene.pixels for scene in scenes]), targets)
+        return Batch(np.stack([image.pixels for image in images]), targets)
 
     def stream(self, requests: Iterable[Request], threads: int, *, ahead: bool = False) -> Generator[Batch, None, None]:
         """The batches in order, `threads` at a time: while they are used if `ahead`, and otherwise between uses."""
@@ -88,41 +88,41 @@ class Batches:
         zoom = np.random.default_rng([self._seed, _SCALE, number]).uniform(0.5, 1.5)
         return Size(*(max(round(side * zoom / self._multiple), 1) * self._multiple for side in self.canvas))
 
-    def _augmented(self, sample: Sample, canvas: Size, plain: bool, random: np.random.Generator) -> Scene:
+    def _augmented(self, sample: Sample, canvas: Size, plain: bool, random: np.random.Generator) -> LabelledImage:
         hyper = self.hyper
         tiled = not plain and random.random() < hyper.mosaic
-        scene = self._view(sample, canvas, tiled, random)
+        image = self._view(sample, canvas, tiled, random)
         if not plain and hyper.copy_paste and self._outlined:
             donor = self._view(_any_of(self._outlined, random), canvas, False, random)
-            scene = copy_paste(scene, donor, hyper.copy_paste, random)
+            image = copy_paste(image, donor, hyper.copy_paste, random)
         if not plain and random.random() < hyper.mixup:
-            scene = mixup(scene, self._view(_any_of(self.store.samples, random), canvas, tiled, random), random)
-        pixels = scene.pixels
+            image = mixup(image, self._view(_any_of(self.store.samples, random), canvas, tiled, random), random)
+        pixels = image.pixels
         if self._albumentations and random.random() < hyper.albumentations:
             pixels = self._albumentations(pixels, random)
-        return Scene(jitter_hsv(pixels, hyper, random), scene.xyxy, scene.class_ids, scene.outlines)
+        return LabelledImage(jitter_hsv(pixels, hyper, random), image.xyxy, image.class_ids, image.outlines)
 
-    def _view(self, sample: Sample, canvas: Size, tiled: bool, random: np.random.Generator) -> Scene:
+    def _view(self, sample: Sample, canvas: Size, tiled: bool, random: np.random.Generator) -> LabelledImage:
         """A sample, alone or in a mosaic, under a random affine map. Multi-scale is part of that map."""
         if tiled:
             tiles = [_any_of(self.store.samples, random) for _ in range(3)]
             tiles.insert(random.integers(4), sample)
-            scene, (x, y) = (
-                mosaic([self._scene(tile) for tile in tiles]),
+            image, (x, y) = (
+                mosaic([self._labelled(tile) for tile in tiles]),
                 0.5 + random.uniform(-1, 1, 2) * _MOSAIC_REACH,
             )
         else:
-            scene, (x, y) = self._scene(sample), (0.5, 0.5)
-        focus, zoom = (x * scene.size.width, y * scene.size.height), max(canvas) / max(self.canvas)
-        return warp(scene, random_affine(focus, canvas, zoom, self.hyper, random), canvas)
+            image, (x, y) = self._labelled(sample), (0.5, 0.5)
+        focus, zoom = (x * image.size.width, y * image.size.height), max(canvas) / max(self.canvas)
+        return warp(image, random_affine(focus, canvas, zoom, self.hyper, random), canvas)
 
-    def _scene(self, sample: Sample) -> Scene:
+    def _labelled(self, sample: Sample) -> LabelledImage:
         pixels = self.store.pixels(sample)
         gain = np.array([pixels.shape[1] / sample.size.width, pixels.shape[0] / sample.size.height] * 2, np.float32)
         outlines: list[Floats | None] = [None] * len(sample.xyxy)
         if sample.outlines and (self.hyper.copy_paste or self.hyper.rotation or self.hyper.shear):
             outlines = [None if outline is None else outline * gain[:2] for outline in sample.outlines]
-        return Scene(pixels, sample.xyxy * gain, sample.class_ids, outlines)
+        return LabelledImage(pixels, sample.xyxy * gain, sample.class_ids, outlines)
 
 
 def _any_of(samples: Sequence[Sample], random: np.random.Generator) -> Sample:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.training.hyperparameters import Hyperparameters
-from targets.errors import UserError
+from targets.errors import UserError, install_command
 from targets.runtime import Pixels
 
 _LEVELS = np.arange(256)
@@ -35,10 +35,8 @@ class Albumentations:
         try:
             import albumentations as library
         except ModuleNotFoundError as error:
-            raise UserError(
-                "the albumentations setting needs that package; in the edge-yolo folder run: "
-                "pip install '.[albumentations]'"
-            ) from error
+            cure = install_command("albumentations")
+            raise UserError(f"the albumentations setting needs that package; run: {cure}") from error
         choices = [
             library.Blur(),
             library.MedianBlur(),

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import nn
 
-from edge.decoding import Head
+from edge.detection.decoding import Head
 from edge.model.network import Network
 
 _BOX_PRIORS = (0.5, 0.5, 0.4, 0.4, 0.0)  # in the middle of its cell, and with no object

@@ -19,8 +19,8 @@ from edge.training.compute import Compute
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.job import Job, first_checkpoint, origin_of, schedule_of, with_settled_size
 from edge.training.loop import Trainer, best_of
-from edge.training.material import Material, open_material
 from edge.training.optimiser import Diverged
+from edge.training.training_data import TrainingData, open_training_data
 from targets.errors import UserError
 
 STUDY_VERSION = 1
@@ -64,18 +64,18 @@ def _open_storage(storage: str) -> BaseStorage:
         ) from None
 
 
-def _study_name(job: Job, material: Material) -> str:
+def _study_name(job: Job, data: TrainingData) -> str:
     """The same wherever the data and weights lie, and different for any other task."""
     task = job.model_dump_json(exclude={"data", "weights"}) + str(sorted(job.hyper.model_fields_set))
     weights = job.weights.read_bytes() if job.weights else b""
-    return hashlib.sha256(f"{STUDY_VERSION} {task} {material.fingerprint()}".encode() + weights).hexdigest()[:12]
+    return hashlib.sha256(f"{STUDY_VERSION} {task} {data.fingerprint()}".encode() + weights).hexdigest()[:12]
 
 
-def _search_space(job: Job, material: Material) -> tuple[dict[str, FloatDistribution], dict[str, float]]:
+def _search_space(job: Job, data: TrainingData) -> tuple[dict[str, FloatDistribution], dict[str, float]]:
     """What may vary, which is what the user's file does not name, and the defaults for it."""
-    usual = job.hyper.model_dump() | vars(schedule_of(job, material)[1])
+    usual = job.hyper.model_dump() | vars(schedule_of(job, data)[1])
     fixed = set(job.hyper.model_dump(exclude_unset=True, exclude_none=True))
-    if not any(sample.outlines for sample in material.train.samples):
+    if not any(sample.outlines for sample in data.train.samples):
         fixed.add("copy_paste")
     space = {name: FloatDistribution(*bounds) for name, bounds in _RANGES.items() if name not in fixed}
     space |= {
@@ -87,10 +87,10 @@ def _search_space(job: Job, material: Material) -> tuple[dict[str, FloatDistribu
 
 
 def _fitness(
-    trial: optuna.Trial, job: Job, origin: tuple[Architecture, Checkpoint | None], material: Material, compute: Compute
+    trial: optuna.Trial, job: Job, origin: tuple[Architecture, Checkpoint | None], data: TrainingData, compute: Compute
 ) -> float:
     job = job.model_copy(update={"hyper": job.hyper.model_copy(update=trial.params)})
-    trainer = Trainer(job, first_checkpoint(job, *origin, material).network, material, compute)
+    trainer = Trainer(job, first_checkpoint(job, *origin, data).network, data, compute)
     try:
         for epoch in trainer.run():
             if epoch.map is not None:
@@ -111,8 +111,8 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     origin = origin_of(job)
     job = with_settled_size(job, origin[0])
-    with open_material(job.data, job.size, origin[0].size_multiple) as material:
-        name, (space, defaults) = _study_name(job, material), _search_space(job, material)
+    with open_training_data(job.data, job.size, origin[0].size_multiple) as data:
+        name, (space, defaults) = _study_name(job, data), _search_space(job, data)
         result = (out or RUNS / f"evolve-{name}") / RESULT
         if result.exists() and name not in result.read_text(encoding="utf-8-sig"):
             raise UserError(f"{result} is from a search with other data or settings; give another --out")
@@ -130,7 +130,7 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
         while len(study.get_trials(states=_FINISHED)) < trials:
             trial = study.ask(dict(space))
             try:
-                fitness = _fitness(trial, job, origin, material, compute)
+                fitness = _fitness(trial, job, origin, data, compute)
             except optuna.TrialPruned:
                 study.tell(trial, state=TrialState.PRUNED)
                 log.info("Trial %d: cut short, as it fell behind", trial.number)

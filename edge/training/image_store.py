@@ -10,10 +10,11 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.data.dataset import Sample
-from edge.detector import letterbox_for, usable_cores
-from edge.images import ArrayPicture, read_image
-from edge.letterbox import Letterbox
-from edge.shapes import Size
+from edge.detection.detector import letterbox_for
+from edge.detection.images import ArrayPicture, read_image
+from edge.detection.letterbox import Letterbox
+from edge.detection.shapes import Size
+from edge.threads import usable_cores
 from targets.errors import UserError
 from targets.runtime import Pixels
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from edge.detection.shapes import DEFAULT_SIZE
 from edge.model.architecture import Activation, Architecture
 from edge.model.catalogue import DEFAULT_MODEL, MODELS
 from edge.model.checkpoint import Checkpoint, load_checkpoint
-from edge.shapes import DEFAULT_SIZE
 from edge.training.anchors import heads_for
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.material import Material
 from edge.training.recipe import Recipe, default_epochs, recipe_for
 from edge.training.start import inherit, new_network, with_activation, with_classes
+from edge.training.training_data import TrainingData
 from targets.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -37,11 +37,11 @@ class Job(BaseModel):
     hyper: Hyperparameters = Hyperparameters()
 
 
-def schedule_of(job: Job, material: Material) -> tuple[int, Recipe]:
+def schedule_of(job: Job, data: TrainingData) -> tuple[int, Recipe]:
     """How many epochs to train, and how."""
-    images, pretrained = len(material.train.samples), job.weights is not None
+    images, pretrained = len(data.train.samples), job.weights is not None
     epochs = job.epochs or default_epochs(images, pretrained=pretrained)
-    return epochs, recipe_for(job.hyper, images, len(material.val.samples), epochs, pretrained=pretrained)
+    return epochs, recipe_for(job.hyper, images, len(data.val.samples), epochs, pretrained=pretrained)
 
 
 def _shapes(architecture: Architecture) -> list[int]:
@@ -73,14 +73,14 @@ def with_settled_size(job: Job, architecture: Architecture) -> Job:
 
 
 def first_checkpoint(
-    job: Job, architecture: Architecture, trained: Checkpoint | None, material: Material
+    job: Job, architecture: Architecture, trained: Checkpoint | None, data: TrainingData
 ) -> Checkpoint:
     """Fit the job's origin to the classes and boxes of its dataset."""
-    architecture = with_classes(architecture, material.dataset.class_names)
+    architecture = with_classes(architecture, data.dataset.class_names)
     if job.activation:
         architecture = with_activation(architecture, job.activation)
     if job.hyper.auto_anchor:
-        heads = heads_for(architecture.heads, material.box_sizes(), job.hyper.anchor_ratio, job.seed)
+        heads = heads_for(architecture.heads, data.box_sizes(), job.hyper.anchor_ratio, job.seed)
         architecture = replace(architecture, heads=heads)
     network = new_network(architecture, job.seed)
     if trained:
@@ -90,4 +90,4 @@ def first_checkpoint(
         )
     else:
         log.info("Training from scratch. Fine-tuning, as with --weights yolov5n, needs far fewer images and epochs")
-    return Checkpoint(network, job.size, str(material.dataset.path), trained.licence if trained else None)
+    return Checkpoint(network, job.size, str(data.dataset.path), trained.licence if trained else None)

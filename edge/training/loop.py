@@ -12,17 +12,17 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from edge.detector import usable_cores
-from edge.metrics import score
+from edge.evaluation.metrics import score
 from edge.model.network import Network
+from edge.threads import usable_cores
 from edge.training.assignment import Targets
 from edge.training.batches import Batches, Request
 from edge.training.compute import Compute
 from edge.training.job import Job, schedule_of
 from edge.training.loss import PARTS, detection_loss
-from edge.training.material import Material
 from edge.training.optimiser import Optimiser
 from edge.training.start import freeze
+from edge.training.training_data import TrainingData
 from edge.training.validation import detect_all
 from targets.errors import UserError
 
@@ -50,16 +50,16 @@ def best_of(history: Sequence[Epoch]) -> Epoch | None:
 class Trainer:
     """Trains `network` in place. It writes nothing: callers record what `run` yields."""
 
-    def __init__(self, job: Job, network: Network, material: Material, compute: Compute) -> None:
-        self.job, self.material, self.compute = job, material, compute
-        self.epochs, self.recipe = schedule_of(job, material)
+    def __init__(self, job: Job, network: Network, data: TrainingData, compute: Compute) -> None:
+        self.job, self.data, self.compute = job, data, compute
+        self.epochs, self.recipe = schedule_of(job, data)
         self.hyper = job.hyper.model_copy(update=vars(self.recipe))  # with every value settled
         freeze(network, job.freeze)
         self.optimiser = Optimiser(network, self.recipe, compute, job.hyper.precision)
-        self.batches = Batches(material.train, job.hyper, job.batch, network.architecture.size_multiple, job.seed)
+        self.batches = Batches(data.train, job.hyper, job.batch, network.architecture.size_multiple, job.seed)
         together = job.batch * compute.processes
         self.accumulated = max(round(self.recipe.images_per_step / together), 1)
-        self.steps_per_epoch = math.ceil(len(material.train.samples) / (together * self.accumulated))
+        self.steps_per_epoch = math.ceil(len(data.train.samples) / (together * self.accumulated))
         self.history: list[Epoch] = []
         self._check()
         torch.backends.cudnn.benchmark = not job.hyper.multi_scale  # it searches anew for each shape
@@ -72,7 +72,7 @@ class Trainer:
         longest = max(self.batches.canvas) * (0.5 if self.hyper.multi_scale else 1)
         if self.job.batch == 1 and round(longest / coarsest) < 2:
             raise UserError("batch norm cannot learn from one image this small; raise --batch or --size")
-        if self.hyper.copy_paste and not any(sample.outlines for sample in self.material.train.samples):
+        if self.hyper.copy_paste and not any(sample.outlines for sample in self.data.train.samples):
             raise UserError("copy_paste needs outlines, and the dataset has only boxes; set copy_paste: 0")
 
     def run(self) -> Iterator[Epoch]:
@@ -120,6 +120,6 @@ class Trainer:
 
     def _validate(self) -> tuple[float, float]:
         with self.optimiser.autocast():
-            found = detect_all(self.optimiser.average, self.material.val, self.job.batch)
-        scores = score(self.material.val.samples, found)
+            found = detect_all(self.optimiser.average, self.data.val, self.job.batch)
+        scores = score(self.data.val.samples, found)
         return scores.map, scores.map50

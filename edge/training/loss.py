@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from edge.decoding import OBJECTNESS, Head
-from edge.rules import LARGEST_EXPONENT
+from edge.detection.decoding import OBJECTNESS, Head
+from edge.detection.rules import LARGEST_EXPONENT
 from edge.training.assignment import Positives, Targets, assign_by_iou, assign_by_ratio
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.matching import TINY, Matches, overlap

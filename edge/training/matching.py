@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from edge.decoding import OBJECTNESS, Head
+from edge.detection.decoding import OBJECTNESS, Head
 from edge.training.assignment import Positives, Targets
 
 TINY = 1e-7

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from edge.boxes import Detections
-from edge.drawing import draw_detections
-from edge.images import ArrayPicture
-from edge.metrics import RECALLS, ClassScores
-from edge.shapes import Size
+from edge.detection.boxes import Detections
+from edge.detection.drawing import draw_detections
+from edge.detection.images import ArrayPicture
+from edge.detection.shapes import Size
+from edge.evaluation.metrics import RECALLS, ClassScores
 from edge.training.loop import Epoch
 from edge.training.loss import PARTS
 from targets.runtime import Pixels

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from edge.boxes import Detections
-from edge.metrics import Scores, as_deployed, score
+from edge.detection.boxes import Detections
+from edge.evaluation.metrics import Scores, as_deployed, score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from edge.model.locations import BEST
 from edge.training import plots
@@ -57,7 +57,7 @@ class RunFolder:
         self.path, self._trainer = path, trainer
         self._checkpoint = replace(checkpoint, network=trainer.optimiser.average)
         self._class_names = checkpoint.network.architecture.class_names
-        self._fingerprint = trainer.material.fingerprint()
+        self._fingerprint = trainer.data.fingerprint()
         self._saved_at, self._plotted_at = -np.inf, time.monotonic()
         path.mkdir(parents=True, exist_ok=True)
         with (path / HYPERPARAMETERS).open("w" if trainer.history else "x", encoding="utf-8") as file:
@@ -69,7 +69,7 @@ class RunFolder:
 
     def introduce(self) -> None:
         trainer, optimiser = self._trainer, self._trainer.optimiser
-        table, problems = trainer.material.table(), [f"problem: {problem}" for problem in trainer.material.problems()]
+        table, problems = trainer.data.table(), [f"problem: {problem}" for problem in trainer.data.problems()]
         (self.path / SUMMARY).write_text("\n".join([*table, *problems, ""]), encoding="utf-8", errors="replace")
         for lines, shown in ((table, _TABLE_LINES), (problems, _PROBLEM_LINES)):
             for line in lines[:shown]:
@@ -117,7 +117,7 @@ class RunFolder:
 
     def conclude(self) -> Scores:
         """Score the best checkpoint in float32, as edge.evaluate would, and draw what it gets right and wrong."""
-        trainer, store, names = self._trainer, self._trainer.material.val, self._class_names
+        trainer, store, names = self._trainer, self._trainer.data.val, self._class_names
         network = load_checkpoint(self.path / BEST).network.to(trainer.compute.device)
         found = detect_all(network, store, trainer.job.batch)
         scores = score(store.samples, found)

@@ -6,16 +6,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.metrics import Scores
+from edge.evaluation.metrics import Scores
 from edge.model.checkpoint import Checkpoint
 from edge.model.locations import BEST, RUNS
 from edge.model.network import Network
 from edge.training.compute import Compute
 from edge.training.job import Job, first_checkpoint, origin_of, with_settled_size
 from edge.training.loop import Trainer
-from edge.training.material import open_material
 from edge.training.run_folder import RunFolder, new_folder, refuse_used
 from edge.training.saved_run import RESUME, load_run
+from edge.training.training_data import open_training_data
 from targets.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -32,9 +32,9 @@ def train(job: Job, compute: Compute, out: Path | None = None) -> Outcome | None
         refuse_used(out)
     architecture, trained = origin_of(job)
     job = with_settled_size(job, architecture)
-    with open_material(job.data, job.size, architecture.size_multiple) as material:
-        checkpoint = first_checkpoint(job, architecture, trained, material)
-        return _finish(Trainer(job, checkpoint.network, material, compute), checkpoint, out)
+    with open_training_data(job.data, job.size, architecture.size_multiple) as data:
+        checkpoint = first_checkpoint(job, architecture, trained, data)
+        return _finish(Trainer(job, checkpoint.network, data, compute), checkpoint, out)
 
 
 def newest_run() -> Path:
@@ -49,13 +49,13 @@ def resume(folder: Path, compute: Compute, **changes: object) -> Outcome | None:
     job = saved.job.model_copy(update=changes)
     if job.epochs and job.epochs <= len(saved.history) and job.epochs != saved.job.epochs:
         raise UserError(f"{folder} has done {len(saved.history)} epochs; give more than that with --epochs")
-    with open_material(job.data, job.size, saved.architecture.size_multiple) as material:
-        if material.dataset.class_names != saved.architecture.class_names:
+    with open_training_data(job.data, job.size, saved.architecture.size_multiple) as data:
+        if data.dataset.class_names != saved.architecture.class_names:
             raise UserError(f"the classes of {job.data} have changed; start a new run with --weights {folder / BEST}")
-        if material.fingerprint() != saved.fingerprint:
+        if data.fingerprint() != saved.fingerprint:
             log.warning("The dataset has changed since the run began, so it will not end as it would have")
-        checkpoint = Checkpoint(Network(saved.architecture), job.size, str(material.dataset.path), saved.licence)
-        trainer = Trainer(job, checkpoint.network, material, compute)
+        checkpoint = Checkpoint(Network(saved.architecture), job.size, str(data.dataset.path), saved.licence)
+        trainer = Trainer(job, checkpoint.network, data, compute)
         trainer.optimiser.restore(saved.state)
         trainer.history = saved.history
         log.info("Resuming after epoch %d", len(saved.history))
@@ -74,6 +74,6 @@ def _finish(trainer: Trainer, checkpoint: Checkpoint, out: Path | None) -> Outco
                 folder.record(epoch)
         except KeyboardInterrupt:
             if trainer.history:
-                log.info("Interrupted. To carry on: python -m edge.train --resume %s", shlex.quote(str(folder.path)))
+                log.info("Interrupted. To carry on: edge-yolo train --resume %s", shlex.quote(str(folder.path)))
             raise
         return Outcome(folder.path / BEST, folder.conclude())

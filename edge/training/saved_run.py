@@ -10,7 +10,7 @@ import safetensors.torch
 from torch import Tensor
 
 from edge.model.architecture import Architecture
-from edge.model.checkpoint import write_atomically
+from edge.model.checkpoint import read_header, write_atomically
 from edge.training.job import Job
 from edge.training.loop import Epoch, Trainer
 from targets.errors import UserError, first_line
@@ -31,7 +31,7 @@ class SavedRun:
 
 
 def save_run(trainer: Trainer, licence: str | None, fingerprint: str, folder: Path) -> None:
-    job = trainer.job.model_copy(update={"data": trainer.material.dataset.path, "epochs": trainer.epochs})
+    job = trainer.job.model_copy(update={"data": trainer.data.dataset.path, "epochs": trainer.epochs})
     header = {
         "format_version": FORMAT_VERSION,
         "job": job.model_dump(mode="json"),
@@ -49,13 +49,7 @@ def load_run(folder: Path) -> SavedRun:
     if not path.is_file():
         raise UserError(f"{folder} has no {RESUME}; give the folder of a run that finished at least one epoch")
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[_HEADER_KEY])
-        if header["format_version"] != FORMAT_VERSION:
-            raise UserError(
-                f"{path} has format {header['format_version']}, and this release reads {FORMAT_VERSION}; "
-                "upgrade edge-yolo"
-            )
+        header = read_header(path, _HEADER_KEY, FORMAT_VERSION)
         job, architecture = Job.model_validate(header["job"]), Architecture.from_json(header["architecture"])
         history = [Epoch(**epoch) for epoch in header["history"]]
         state = safetensors.torch.load(path.read_bytes())  # not mapped, as the file will be replaced

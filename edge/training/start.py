@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import torch
 
-from edge.decoding import OBJECTNESS, Head
+from edge.detection.classes import renumbering
+from edge.detection.decoding import OBJECTNESS, Head
 from edge.model.architecture import Activation, Architecture
 from edge.model.network import Network
 from edge.training.dense_start import start_as_convolutions
@@ -55,11 +56,8 @@ def _in_groups(network: Network, head: Head) -> list[torch.Tensor]:
 def inherit(network: Network, trained: Network) -> list[str]:
     """Copy the body, and each head's box, objectness and classes of the same name. Gives the names of those classes."""
     names, old_names = network.architecture.class_names, trained.architecture.class_names
-    old_ids = {name.casefold(): index for index, name in enumerate(old_names)}
-    old_ids |= {name: index for index, name in enumerate(old_names)}
-    matches = {index: old_ids.get(name, old_ids.get(name.casefold())) for index, name in enumerate(names)}
     # A lone class is never trained, so its weights are not worth keeping.
-    kept = {new: old for new, old in matches.items() if old is not None and len(old_names) > 1}
+    kept = {new: old for new, old in enumerate(renumbering(names, old_names)) if old >= 0 and len(old_names) > 1}
 
     heads = {head.name: head for head in network.architecture.heads}
     for name, conv in network.convs.items():

@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from edge.boxes import Detections, Floats, box_iou
 from edge.data import Sample
-from edge.decoding import Head, decode_grid, select
-from edge.detector import usable_cores
-from edge.images import ArrayPicture
-from edge.letterbox import Letterbox
-from edge.metrics import MATCH_IOU, SCORING, as_deployed
+from edge.detection.boxes import Detections, Floats, box_iou
+from edge.detection.decoding import Head, decode_grid, select
+from edge.detection.images import ArrayPicture
+from edge.detection.letterbox import Letterbox
+from edge.detection.shapes import Size
+from edge.evaluation.metrics import MATCH_IOU, SCORING, as_deployed
 from edge.model.network import Network, as_network_input
-from edge.shapes import Size
+from edge.threads import usable_cores
 from edge.training.image_store import ImageStore
 
 

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from edge.act.settings import Web, is_loopback
-from edge.secrets import fill_secrets
+from edge.config.secrets import fill_secrets
 from targets.errors import UserError
 
 LEAST_TOKEN_LENGTH = 16

@@ -1,17 +1,13 @@
-"""Prometheus metrics. They are read from the runner at each scrape, so they cost a frame nothing."""
+"""Prometheus metrics. They are taken from the state at each scrape, so they cost a frame nothing."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
-from edge.watch.status import objects_in_view, problems
-
-if TYPE_CHECKING:
-    from edge.stream.runner import Runner
+from edge.watch.state import State
 
 _SOURCE_COUNTERS = {
     "captured": ("frames_captured", "Frames that the source delivered"),
@@ -32,38 +28,38 @@ def _family(name: str, text: str, labels: list[str], rows: Rows) -> Metric:
     return family
 
 
-class _RunnerCollector(Collector):
-    def __init__(self, runner: "Runner") -> None:
-        self._runner = runner
+class _StateCollector(Collector):
+    def __init__(self, state: State) -> None:
+        self._state = state
 
     def collect(self) -> Iterator[Metric]:
-        runner = self._runner
-        yield _family("healthy", "Whether /health answers 200", [], [([], not problems(runner))])
+        state = self._state
+        yield _family("healthy", "Whether /health answers 200", [], [([], not state.problems)])
         yield from self._sources()
         yield from self._places()
-        lost: Rows = [([output.name.lstrip("-").lower()], output.lost) for output in runner.outputs]
+        lost: Rows = [([name.lstrip("-").lower()], count) for name, count in state.lost.items()]
         yield _family("output_lost_total", "Results or events that an output could not take", ["output"], lost)
-        if publisher := runner.publisher:
-            yield _family("mqtt_connected", "Whether the broker is connected", [], [([], publisher.connected)])
-            yield _family("mqtt_waiting_events", "Events in the queue", [], [([], len(publisher.waiting))])
+        if broker := state.broker:
+            yield _family("mqtt_connected", "Whether the broker is connected", [], [([], broker.connected)])
+            yield _family("mqtt_waiting_events", "Events in the queue", [], [([], broker.waiting)])
 
     def _sources(self) -> Iterator[Metric]:
-        runner, sources, labels = self._runner, self._runner.stats, ["source"]
+        sources, labels = self._state.sources, ["source"]
         yield _family("source_up", "Whether frames arrive", labels, [([s.name], s.state == "up") for s in sources])
         yield _family("frames_per_second", "Results a second, lately", labels, [([s.name], s.fps) for s in sources])
         ages: Rows = [([s.name], s.latency) for s in sources]
         yield _family("latency_seconds", "Median time from capture to result, lately", labels, ages)
         for field, (name, text) in _SOURCE_COUNTERS.items():
             yield _family(f"{name}_total", text, labels, [([s.name], getattr(s, field)) for s in sources])
-        objects: Rows = [([s.name, label], n) for s in sources for label, n in objects_in_view(runner, s).items()]
+        objects: Rows = [([s.name, label], n) for s in sources for label, n in s.objects.items()]
         yield _family("objects", "Objects in the latest frame", ["source", "class"], objects)
 
     def _places(self) -> Iterator[Metric]:
         labels, present, events = ["source", "place", "class"], Rows(), Rows()
-        for stats, counters in self._runner.counters.items():
-            for counter in counters:
-                for label, counts in counter.by_class.items():
-                    names = [stats.name, counter.name, label]
+        for source in self._state.sources:
+            for place in source.places:
+                for label, counts in place.classes.items():
+                    names = [source.name, place.name, label]
                     present += [(names, value) for measure, value in counts.items() if measure == "present"]
                     events += [([*names, measure], value) for measure, value in counts.items() if measure != "present"]
         yield _family("zone_objects", "Objects in a zone", labels, present)
@@ -72,10 +68,10 @@ class _RunnerCollector(Collector):
         )
 
 
-def scrape(runner: "Runner", accept: str) -> tuple[str, bytes]:
+def scrape(state: State, accept: str) -> tuple[str, bytes]:
     """The content type and body for a request with this Accept header."""
     registry = CollectorRegistry()
-    registry.register(_RunnerCollector(runner))
+    registry.register(_StateCollector(state))
     ProcessCollector(registry=registry)
     encode, content_type = choose_encoder(accept)
     return content_type, encode(registry)

@@ -9,16 +9,13 @@ import threading
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from edge.act.settings import Web
-from edge.stream.workers import start_thread
+from edge.threads import start_thread
 from edge.watch.access import read_token, refusal
 from edge.watch.site import Reply, Site
 from targets.errors import UserError
-
-if TYPE_CHECKING:
-    from edge.stream.runner import Runner
 
 log = logging.getLogger(__name__)
 MAX_CONNECTIONS = 64
@@ -71,8 +68,8 @@ class WebServer(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
     request_queue_size = MAX_CONNECTIONS
 
-    def __init__(self, settings: Web, runner: "Runner") -> None:
-        self.token, self.site = read_token(settings), Site(runner, with_page=settings.page)
+    def __init__(self, settings: Web, site: Site) -> None:
+        self.token, self.site = read_token(settings), site
         self._connections: dict[socket.socket, None] = {}  # the one that has been quiet for longest is first
         self._lock = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET

@@ -7,13 +7,11 @@ import threading
 import time
 from http import HTTPStatus
 from importlib.resources import files
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from edge.stream.frames import SourceStats
-from edge.watch.status import describe, problems, warnings
-
-if TYPE_CHECKING:
-    from edge.stream.runner import Runner
+from edge.outputs.painter import Painter
+from edge.watch.state import ReadState, SourceState, State
+from targets.errors import install_command
 
 _LONGEST_SIDE = 960
 _PICTURES_A_SECOND = 15  # for each source, however many watch
@@ -42,46 +40,52 @@ def _page() -> Reply:
     return Reply(HTTPStatus.OK, body, "text/html; charset=utf-8", (("Content-Security-Policy", policy),))
 
 
+def _describe(source: SourceState) -> dict[str, object]:
+    figures = ("name", "state", "problem", "fps", "latency", "detected", "dropped", "reused", "objects")
+    return {key: getattr(source, key) for key in figures} | {"places": [place._asdict() for place in source.places]}
+
+
 class Site:
-    def __init__(self, runner: "Runner", *, with_page: bool) -> None:
-        self._runner = runner
+    def __init__(self, read_state: ReadState, painter: Painter, *, with_page: bool) -> None:
+        self._read_state, self._painter = read_state, painter
         self.page = _page() if with_page else None
-        self._sources = {f"/picture/{index}": stats for index, stats in enumerate(runner.stats)}
-        self._pictures: dict[SourceStats, tuple[float, str, bytes]] = {}  # when it was encoded, its frame, the JPEG
+        self._pictures: dict[str, tuple[float, str, bytes]] = {}  # when it was encoded, its frame, the JPEG
         self._encoding = threading.Lock()  # viewers take one core at most
 
     def answer(self, path: str, query: str, accept: str) -> Reply:
-        runner = self._runner
+        state = self._read_state()
         if path == "/health":
-            faults = problems(runner)
-            status = HTTPStatus.SERVICE_UNAVAILABLE if faults else HTTPStatus.OK
-            return _json({"healthy": not faults, "problems": faults, "warnings": warnings(runner)}, status)
+            status = HTTPStatus.SERVICE_UNAVAILABLE if state.problems else HTTPStatus.OK
+            return _json(
+                {"healthy": not state.problems, "problems": state.problems, "warnings": state.warnings}, status
+            )
         if path == "/metrics":
-            return self._metrics(accept)
+            return self._metrics(state, accept)
         if self.page and path == "/":
             return self.page
         if self.page and path == "/status":
-            return _json({"sources": [describe(runner, stats) for stats in runner.stats], "warnings": warnings(runner)})
-        if self.page and path in self._sources:
-            return self._picture(self._sources[path], query.removeprefix("unless="))
+            return _json({"sources": list(map(_describe, state.sources)), "warnings": state.warnings})
+        for index, source in enumerate(state.sources if self.page else ()):
+            if path == f"/picture/{index}":
+                return self._picture(source, query.removeprefix("unless="))
         return Reply(HTTPStatus.NOT_FOUND, b"there is no such page; try /health or /metrics\n")
 
-    def _metrics(self, accept: str) -> Reply:
+    def _metrics(self, state: State, accept: str) -> Reply:
         try:
             from edge.watch.metrics import scrape
         except ModuleNotFoundError:
-            cure = b"metrics need prometheus-client; in the edge-yolo folder run: pip install '.[service]'\n"
+            cure = f"metrics need prometheus-client; run: {install_command('service')}\n".encode()
             return Reply(HTTPStatus.NOT_IMPLEMENTED, cure)
-        content_type, body = scrape(self._runner, accept)
+        content_type, body = scrape(state, accept)
         return Reply(HTTPStatus.OK, body, content_type)
 
-    def _picture(self, stats: SourceStats, unless: str) -> Reply:
+    def _picture(self, source: SourceState, unless: str) -> Reply:
         with self._encoding:
-            result, now = self._runner.latest.get(stats), time.monotonic()
-            made, number, jpeg = self._pictures.get(stats, (0.0, "", b""))
+            result, now = source.latest, time.monotonic()
+            made, number, jpeg = self._pictures.get(source.name, (0.0, "", b""))
             if result and str(result.frame.number) != number and now - made >= 1 / _PICTURES_A_SECOND:
-                number, jpeg = str(result.frame.number), self._runner.painter.jpeg(result, _LONGEST_SIDE)
-                self._pictures[stats] = now, number, jpeg
+                number, jpeg = str(result.frame.number), self._painter.jpeg(result, _LONGEST_SIDE)
+                self._pictures[source.name] = now, number, jpeg
         if not jpeg or number == unless:
             return Reply(HTTPStatus.NO_CONTENT)
         return Reply(HTTPStatus.OK, jpeg, "image/jpeg", (("X-Frame", number),))

@@ -3,18 +3,17 @@
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 
-from edge.stream.frames import Result, SourceStats
-from edge.stream.workers import start_thread
+from edge.act.results import Result
+from edge.outputs.painter import Painter
+from edge.threads import start_thread
+from edge.watch.state import ReadState
 from targets.errors import UserError
-
-if TYPE_CHECKING:
-    from edge.stream.runner import Runner
 
 _LONGEST_SIDE = 1280
 _PICTURES_A_SECOND = 30
@@ -23,8 +22,8 @@ _PICTURES_A_SECOND = 30
 class Windows:
     """Shows each source's latest result. Closing a window stops the runner."""
 
-    def __init__(self, runner: "Runner") -> None:
-        self._runner, self._closed = runner, threading.Event()
+    def __init__(self, read_state: ReadState, painter: Painter, stop: Callable[[], None]) -> None:
+        self._read_state, self._painter, self._stop, self._closed = read_state, painter, stop, threading.Event()
         self._child = subprocess.Popen(
             [sys.executable, "-I", Path(__file__).with_name("window_process.py")],
             stdin=subprocess.PIPE,
@@ -41,20 +40,20 @@ class Windows:
 
     def _send(self) -> None:
         assert self._child.stdin
-        shown: dict[SourceStats, Result] = {}
+        shown: dict[str, Result] = {}
         with suppress(OSError, UserError), self._child.stdin as pipe:
             while not self._closed.wait(1 / _PICTURES_A_SECOND) and self._child.poll() is None:
-                for stats, result in self._runner.latest.copy().items():
-                    if shown.get(stats) is not result:
-                        shown[stats] = result
-                        picture = cv2.imencode(".ppm", self._runner.painter(result, _LONGEST_SIDE))[1].tobytes()
-                        pipe.write(f"{len(picture)} {stats.name.encode(errors='replace').hex()}\n".encode() + picture)
+                for source in self._read_state().sources:
+                    if (result := source.latest) and shown.get(source.name) is not result:
+                        shown[source.name] = result
+                        picture = cv2.imencode(".ppm", self._painter(result, _LONGEST_SIDE))[1].tobytes()
+                        pipe.write(f"{len(picture)} {source.name.encode(errors='replace').hex()}\n".encode() + picture)
                         pipe.flush()
-        self._runner.stop()
+        self._stop()
 
     def wait(self) -> None:
         """Until the user closes a window or stops the runner."""
-        while not self._runner.stopping:
+        while not self._read_state().stopping:
             self._thread.join(0.2)
 
     def close(self) -> None:

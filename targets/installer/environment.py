@@ -53,7 +53,7 @@ def _jetson_requirements(board: Mapping[str, str]) -> list[str]:
     return [f"cuda-python>={major},<{major}.{minor + 1}"]  # a newer one would need a newer driver
 
 
-def requirements(target: str, board: Mapping[str, str]) -> list[str]:
+def requirements(on_gpu: bool, board: Mapping[str, str]) -> list[str]:
     """What pip must provide besides the wheel, given the versions that the board has."""
     usable = {name for name, oldest in OLDEST.items() if release_of(board.get(name, "0")) >= oldest}
     numpy_1 = "numpy" in board and release_of(board["numpy"]) < (2,)
@@ -63,7 +63,7 @@ def requirements(target: str, board: Mapping[str, str]) -> list[str]:
         wanted.append("opencv-python-headless>=4.5" + (",<4.12" if numpy_1 else ""))
     if "av" not in usable:
         wanted.append("av>=10")
-    return wanted + (_jetson_requirements(board) if target == "jetson" else [])
+    return wanted + (_jetson_requirements(board) if on_gpu else [])
 
 
 def _apt_install(package: str) -> None:
@@ -72,10 +72,10 @@ def _apt_install(package: str) -> None:
     run("apt-get", "-o", "DPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", "--no-upgrade", package)
 
 
-def _survey_board(target: str, offline: bool) -> dict[str, str]:
+def _prepare_board(on_gpu: bool, offline: bool) -> dict[str, str]:
     """Add the system packages that pip cannot stand in for, and return the board's libraries."""
     is_pi = BOARD_MODEL.exists() and "Raspberry Pi" in BOARD_MODEL.read_text()
-    modules = (*OLDEST, "pip", *["picamera2"] * is_pi, *["tensorrt"] * (target == "jetson"))
+    modules = [*OLDEST, "pip", *(["picamera2"] if is_pi else []), *(["tensorrt"] if on_gpu else [])]
     board = importable(*modules)
     if "pip" not in board:
         if offline:
@@ -90,10 +90,10 @@ def _survey_board(target: str, offline: bool) -> dict[str, str]:
     return board
 
 
-def make_environment(folder: Path, wheel: Path, target: str, offline: bool) -> None:
-    wanted = requirements(target, _survey_board(target, offline))
+def make_environment(folder: Path, wheel: Path, extra: str, on_gpu: bool, offline: bool) -> None:
+    wanted = requirements(on_gpu, _prepare_board(on_gpu, offline))
     venv.create(folder, system_site_packages=True, symlinks=True)  # it borrows the system's pip
     pip = ["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
     sources = ["--prefer-binary", f"--find-links={wheel.parent}", *(["--no-index"] if offline else [])]
     cure = "connect the board to the internet, or put the missing wheels beside install.py and pass --offline"
-    run(folder / "bin" / "python", *pip, *sources, f"{wheel}[{target},service]", *wanted, cure=cure)
+    run(folder / "bin" / "python", *pip, *sources, f"{wheel}[{extra},service]", *wanted, cure=cure)

@@ -37,7 +37,7 @@ def _act(arguments: argparse.Namespace, archive: Path) -> None:
     if os.geteuid():
         raise InstallError("this needs root; run it with sudo")
     if not Path("/run/systemd/system").is_dir():
-        raise InstallError("systemd is not running here; install with pip instead, and start `python -m edge.run`")
+        raise InstallError("systemd is not running here; install with pip instead, and start `edge-yolo run`")
     os.umask(0o022)
     with LOCK.open("w") as lock:
         try:

@@ -24,20 +24,20 @@ log = logging.getLogger(__name__)
 def install(archive: Path, settle: float, offline: bool) -> None:
     """`archive` is the unpacked folder."""
     if not (archive / DESCRIPTION).is_file():
-        raise InstallError(f"{archive} is no whole archive; run the install.py of one that `make deploy` wrote")
+        raise InstallError(f"{archive} is no whole archive; run the install.py of one that `edge-yolo deploy` wrote")
     description = json.loads((archive / DESCRIPTION).read_text())
     if description["format_version"] != ARCHIVE_VERSION:
         raise InstallError(f"{archive} mixes two archives; unpack one into an empty folder")
-    target = description["target"]
+    target, on_gpu = description["target"], description["on_gpu"]
     _prepare_system()
     release = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=RELEASES))
     try:
         log.info("installing into %s", release)
         _copy_release(archive, release, archive / description["config"])
-        make_environment(release / "venv", archive / description["wheel"], target, offline)
-        (release / UNIT.name).write_text(unit_text("service", CURRENT, target))
-        log.info("running the self-test%s", ", after an engine build that takes minutes" * (target == "jetson"))
-        run_selftest(release, target)
+        make_environment(release / "venv", archive / description["wheel"], target, on_gpu, offline)
+        (release / UNIT.name).write_text(unit_text("service", CURRENT, on_gpu))
+        log.info("running the self-test%s", ", after an engine build that takes minutes" if on_gpu else "")
+        run_selftest(release, on_gpu)
         _switch(release, settle)
     finally:
         for other in RELEASES.iterdir():

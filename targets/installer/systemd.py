@@ -13,14 +13,14 @@ from .layout import CACHE, CONFIG, DEVICE_GROUPS, NAME, SECRETS, SELFTEST_UNIT, 
 log = logging.getLogger(__name__)
 
 
-def unit_text(kind: str, release: Path, target: str) -> str:
+def unit_text(kind: str, release: Path, on_gpu: bool) -> str:
     """`kind` is service or selftest. They share a sandbox, so the self-test proves what the service will meet."""
     python = f"{release}/venv/bin/python -I -X faulthandler"
     selftest = f"{python} -m edge.selftest {release}/bundle"
     # systemd refuses to start a unit that names a missing group.
     groups = " ".join(group.gr_name for group in grp.getgrall() if group.gr_name in DEVICE_GROUPS)
     values = {"start_timeout": "5min", "tmp": "PrivateTmp=yes", "before_start": ""}
-    if target == "jetson":
+    if on_gpu:
         values = {
             "start_timeout": "45min",
             "tmp": f"# The CSI camera's daemon listens in /tmp, so that stays visible.\nEnvironment=TMPDIR={CACHE}",
@@ -49,9 +49,9 @@ def _show_journal(unit: str, since: float) -> None:
     log.info("%s", output_of("journalctl", "-q", "-u", unit, f"--since=@{since:.6f}", "-n", "20", "-o", "cat"))
 
 
-def run_selftest(release: Path, target: str) -> None:
+def run_selftest(release: Path, on_gpu: bool) -> None:
     started = time.time()
-    SELFTEST_UNIT.write_text(unit_text("selftest", release, target))
+    SELFTEST_UNIT.write_text(unit_text("selftest", release, on_gpu))
     try:
         if not _restart(SELFTEST_UNIT.name):
             _show_journal(SELFTEST_UNIT.name, started)

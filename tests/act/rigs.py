@@ -7,11 +7,12 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from edge.act.analysis import open_scenes
-from edge.boxes import Detections
+from edge.act.results import Result
 from edge.config import Config
-from edge.images import ArrayPicture
-from edge.stream.frames import Frame, Result, SourceStats
+from edge.detection.boxes import Detections
+from edge.detection.images import ArrayPicture
+from edge.sources.frames import Frame, SourceStats
+from edge.stream.analyses import open_analyses
 from edge.stream.runner import Runner
 from tests.stream.rigs import ROOT, consuming, wait_for, write_video
 from tests.toy import scene
@@ -31,7 +32,7 @@ def box(x, y, score=0.9, class_id=0, width=40, height=80):
 def play(frames, fps=30, reused=(), **settings):
     """The results and counters for lists of boxes in a 1000x1000 picture."""
     stats = SourceStats("test")
-    analyse = open_scenes(Config(**settings), [stats], ["person", "car", "dog"])[0][stats]
+    analyse = open_analyses(Config(**settings), [stats], ["person", "car", "dog"])[0][stats]
     results = []
     for number, boxes in enumerate(frames):
         rows = np.array(boxes, np.float32).reshape(-1, 6)

@@ -150,6 +150,7 @@ def test_the_documented_supervision_example_runs(model, tmp_path, monkeypatch):
 def test_features_that_are_off_are_not_imported(model, tmp_path):
     done = run("--model", model, "--source", write_crossing(tmp_path / "v.mp4"), python=["-X", "importtime"])
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    ours = ("edge.act", "edge.watch", "edge.stream.still", "paho", "prometheus", "http.server", "tkinter")
+    ours = ("edge.act.tracking", "edge.act.counters", "edge.watch.server", "edge.watch.window", "edge.stream.still")
+    ours += ("lap", "pydantic", "paho", "prometheus", "http.server", "tkinter")
     assert "edge.stream.runner" in modules
     assert not [name for name in modules if name.startswith(ours)]

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from edge.act.settings import Zone
-from edge.stream.jsonl import open_lines
+from edge.outputs.jsonl import open_lines
+from edge.outputs.retention import Retention
 from edge.stream.runner import Runner
-from edge.stream.shelf import Shelf
 from tests.act.rigs import ALL_THREE, EMPTY, events_of, running, wait_for_more, write_crossing
 from tests.stream.rigs import wait_for
 
@@ -49,7 +49,7 @@ def test_the_cap_deletes_only_what_this_output_wrote(tmp_path):
 
 
 def test_a_file_that_can_never_fit_costs_no_other(tmp_path):
-    shelf = Shelf(tmp_path, "test", 8192)
+    shelf = Retention(tmp_path, "test", 8192)
     (tmp_path / shelf.name("old", ".jpg")).write_text("x")
     assert not shelf.make_room(10_000)
     assert shelf.make_room(4096)
@@ -60,7 +60,7 @@ def test_snapshots_make_room_for_themselves(model, tmp_path):
     folder = tmp_path / "shots"
     folder.mkdir()
     (folder / "holiday.jpg").write_bytes(bytes(2_000_000))
-    old = folder / Shelf(folder, "snapshots", None).name("earlier", ".jpg")
+    old = folder / Retention(folder, "snapshots", None).name("earlier", ".jpg")
     old.write_bytes(bytes(995_000))
     zones = [Zone("../../up")]
     with Runner(write_crossing(tmp_path / "v.mp4"), model=model, snapshots=folder, disk_mb=1, zones=zones) as runner:
@@ -81,7 +81,7 @@ def test_a_full_disk_costs_only_the_output(model, mjpeg, tmp_path, monkeypatch):
         runner,
         results,
     ):
-        wait_for(lambda: all(output.lost for output in runner.outputs))
+        wait_for(lambda: all(runner.state().lost.values()))
         wait_for_more(results)
         assert not any(tmp_path.iterdir())
         monkeypatch.undo()

@@ -11,8 +11,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from benchmarks.mosquitto import PROGRAM, Mosquitto
 from edge.act.settings import Line, Mqtt, Web, Zone
-from edge.act.topics import level
 from edge.config import Source
+from edge.outputs.topics import level
 from edge.stream.runner import Runner
 from tests.act.rigs import ALL_THREE, EMPTY, MIDDLE, NAMES, events_of, get, running, wait_for_more, write_crossing
 from tests.stream.rigs import Service, wait_for
@@ -88,7 +88,7 @@ def test_events_wait_for_a_killed_broker_and_overflow_is_counted(model, mjpeg, t
             broker.process.send_signal(signal.SIGUSR1)  # save the listener's session
             wait_for((tmp_path / "mosquitto.db").exists)
             broker.kill()
-            wait_for(lambda: not runner.publisher.connected)
+            wait_for(lambda: not runner.state().broker.connected)
             for image, count in ((ALL_THREE, 3), (EMPTY, 6)):
                 camera.show(image)
                 wait_for(lambda count=count: len(events_of(list(results))) == count)

@@ -4,7 +4,7 @@ import pytest
 
 from edge.act.settings import Line, Mqtt, Threshold, Web, Zone
 from edge.config import Source, read_config
-from edge.run import configure
+from edge.config.flags import configure
 from edge.stream.runner import Runner
 from targets.errors import UserError
 from tests.act.rigs import MIDDLE

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from edge.act.settings import Zone
-from edge.images import ArrayPicture
-from edge.stream.frames import Frame
-from edge.stream.pictures import CameraPicture
+from edge.detection.images import ArrayPicture
+from edge.sources.frames import Frame
+from edge.sources.pictures import CameraPicture
 from edge.stream.runner import Runner
-from edge.stream.still import StillGate
+from edge.stream.still import StillFilter
 from targets.cameras import Shot
 from targets.errors import UserError
 from tests.act.rigs import ALL_THREE, EMPTY, events_of, running, write_crossing
@@ -21,7 +21,7 @@ START = [0, 1, 2]  # a first result is confirmed
 
 def passes(images, noise=3, interval=60, as_picture=ArrayPicture):
     """The frames, at 10 a second, that the gate sends to the model."""
-    gate, numbers = StillGate(640, interval), []
+    gate, numbers = StillFilter(640, interval), []
     for number, image in enumerate(images):
         picture = as_picture(cv2.convertScaleAbs(image + noise * NOISE[number : number + 360]))
         numbers += [number] * (not gate.screen(Frame("", number, 0, number / 10, picture, None)).reused)

@@ -5,7 +5,7 @@ import pytest
 
 from edge.act.matching import best_pairs, overlaps
 from edge.act.settings import Mask, Threshold
-from edge.boxes import box_iou
+from edge.detection.boxes import box_iou
 from tests.act.rigs import RIGHT_HALF, box, play
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from edge.act.overlay import Painter
 from edge.act.settings import Web, Zone
 from edge.config import Source
+from edge.outputs.painter import Painter
 from edge.stream.runner import Runner
 from edge.watch.server import MAX_CONNECTIONS
 from tests.act.rigs import ALL_THREE, NAMES, events_of, get, running, wait_for_more, write_crossing

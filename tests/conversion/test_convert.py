@@ -15,12 +15,13 @@ from converters import convert as conversion
 from converters.comparison import Fidelity
 from converters.convert import convert
 from converters.inputs import gather
-from converters.writers import write_model
+from converters.writers.write import write_model
 from edge import Detector, UserError
+from edge.detection.images import read_image
+from edge.detection.selftest import run_selftest
 from edge.evaluate import evaluate
-from edge.images import read_image
 from edge.model.checkpoint import Checkpoint, save_checkpoint
-from edge.selftest import run_selftest
+from targets import RPI
 from tests.data.exports import squares_dataset, write, write_image
 from tests.toy import scene, toy_network
 
@@ -75,8 +76,8 @@ def test_own_weights_with_no_calibration_data_are_refused(toy_weights, mirror):
 def test_no_image_both_calibrates_and_is_scored(calib, toy_weights, squares, tmp_path):
     copy = shutil.copytree(squares.parent / "images", tmp_path / "copy")
     source = {"same": squares, "images": squares.parent / "images", "copy": copy}[calib]
-    inputs = gather("rpi", toy_weights, source, squares, None)
-    scored = {read_image(image).tobytes() for image in inputs.exam.images}
+    inputs = gather(RPI, toy_weights, source, squares, None)
+    scored = {read_image(image).tobytes() for image in inputs.evaluation.images}
     assert scored == {image.tobytes() for image in inputs.images.held_out}
     assert (len(scored), len({image.tobytes() for image in inputs.images.calibration} - scored)) == (6, 24)
 

@@ -9,7 +9,8 @@ import pytest
 
 from converters.inputs import gather
 from edge import UserError
-from edge.downloads import coco128, official_weights
+from edge.model.downloads import coco128, official_weights
+from targets import FLOAT, RPI
 from targets.cache import cache_folder
 from tests.data.exports import squares_dataset
 
@@ -24,10 +25,10 @@ def test_with_no_training_run_the_official_files_are_downloaded_once(data, mirro
     shutil.copy(data / "weights" / "yolov5n.pt", folder)
     write_coco128(folder, tmp_path)
     caplog.set_level(logging.INFO, "converters")
-    assert gather("onnx", None, None, None, None).images == ([], [])
+    assert gather(FLOAT, None, None, None, None).images == ([], [])
     assert asked == ["/yolov5n.pt"]
     for weights in (None, Path("yolov5n")):
-        inputs = gather("rpi", weights, None, None, None)
+        inputs = gather(RPI, weights, None, None, None)
         assert (len(inputs.images.calibration), len(inputs.images.held_out), max(inputs.sizes)) == (7, 1, (640, 640))
     assert asked == ["/yolov5n.pt", "/coco128.zip"]
     assert all(text in caplog.text for text in ("the official YOLOv5n", "AGPL-3.0", "coco128"))

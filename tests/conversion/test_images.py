@@ -9,7 +9,7 @@ import pytest
 from calibration import images
 from calibration.images import open_source
 from edge import UserError
-from edge.shapes import input_sizes
+from edge.detection.shapes import input_sizes
 from tests.data.exports import roboflow, write, write_image
 from tests.toy import random_scenes
 

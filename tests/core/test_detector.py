@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from edge import Detector, UserError
+from edge.detection.classes import class_ids_of, renumbering
+from targets.engine_cache import EngineCache
 from tests.toy import random_scenes, scene, toy_bundle
 
 IMAGE = scene(256, 192, [("red", 1, 2), ("blue", 5, 3)])
@@ -118,3 +120,20 @@ def test_bench_reports_every_figure(bundle):
     assert {"fps", "latency_p99_ms", "inference_ms", "start_up_s", "peak_memory_mb"} < figures.keys()
     assert all(value > 0 for value in figures.values())
     assert figures["latency_median_ms"] <= figures["latency_p99_ms"]
+
+
+def test_a_cached_model_that_will_not_load_is_compiled_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGE_YOLO_CACHE", str(tmp_path / "cache"))
+    bundle, image = toy_bundle(tmp_path / "bundle", "intel"), scene(256, 256, [("red", 1, 2)])
+    Detector(bundle)(image)
+    cache = EngineCache("openvino")
+    (name,) = (path.name for path in cache.folder.iterdir())
+    cache.write(name, b"whole, but not a model")
+    assert Detector(bundle)(image).class_ids.tolist() == [0]
+    assert len(cache.read(name)) > 1000
+
+
+def test_class_names_match_by_one_rule():
+    names = ["Traffic light", "cat", "Cat", "cat"]
+    assert class_ids_of(["traffic_light", "Cat", 1], names) == (0, 2, 1)
+    assert renumbering(["dog", "cat", "TRAFFIC-LIGHT"], names) == [-1, 1, 0]

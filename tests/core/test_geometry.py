@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import Detections, UserError
-from edge.boxes import box_iou
-from edge.decoding import Head, Selection, decode_grid
-from edge.images import ArrayPicture, list_images, read_image
-from edge.letterbox import GREY, Letterbox
-from edge.nms import MAX_DETECTIONS, suppress
-from edge.shapes import Size, best_size, input_sizes
+from edge.detection.boxes import box_iou
+from edge.detection.decoding import Head, Selection, decode_grid
+from edge.detection.images import ArrayPicture, list_images, read_image
+from edge.detection.letterbox import GREY, Letterbox
+from edge.detection.nms import MAX_DETECTIONS, suppress
+from edge.detection.shapes import Size, best_size, input_sizes
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 sizes = st.builds(Size, st.integers(1, 900), st.integers(1, 900))

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from edge import Detector
-from edge.decoding import Selection
+from edge.detection.decoding import Selection
+from edge.detection.shapes import input_sizes
 from edge.model.checkpoint import load_checkpoint
 from edge.model.predictor import Predictor
-from edge.shapes import input_sizes
 from tests.toy import scene
 
 STORED = Path(__file__).with_name("format1")

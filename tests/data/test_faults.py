@@ -6,7 +6,7 @@ from PIL import Image
 
 from edge import UserError
 from edge.data import load_dataset
-from edge.images import read_image
+from edge.detection.images import read_image
 from tests.data.exports import coco_document, roboflow, ultralytics, voc_text, write, write_image
 from tests.data.test_formats import boxes_of
 

@@ -16,6 +16,7 @@ from tests.stream.rigs import wait_for
 PYTHON = "/usr/bin/python3"
 SITE = f"/usr/local/lib/python3.{sys.version_info.minor}/dist-packages"
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+_PROGRAMS = ("/lib/systemd/systemd", "ip", "pgrep", PYTHON)
 _START = (
     'echo $$ > "$0/cgroup.procs" && exec timeout -s KILL 600 unshare --mount --pid --net --uts --ipc --cgroup '
     '--fork --kill-child --mount-proc --propagation private sh inner.sh "$1"'
@@ -69,8 +70,8 @@ def _child_of(pid):
 
 
 def _make_cgroup():
-    if os.geteuid() or not Path("/lib/systemd/systemd").exists() or not Path(SITE).is_dir():
-        pytest.skip("needs root, systemd, and a Debian Python of the tests' version")
+    if os.geteuid() or not all(map(shutil.which, _PROGRAMS)) or not Path(SITE).is_dir():
+        pytest.skip("needs root, systemd, iproute2, procps, and a Debian Python of the tests' version")
     mounts = subprocess.run(["findmnt", "-n", "-t", "cgroup2", "-o", "TARGET"], capture_output=True, text=True).stdout
     try:
         cgroup = Path(mounts.split()[0], f"unit-test-{os.getpid()}")

@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
-from edge.bundle import read_bundle, write_bundle
-from edge.selftest import write_selftest
+from edge.detection.bundle import read_bundle, write_bundle
+from edge.detection.selftest import write_selftest
 from tests.toy import toy_bundle
 
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 if "NOTIFY_SOCKET" in os.environ:
-    from edge.detector import Detector
+    from edge.detection.detector import Detector
 
     infer, calls = Detector.infer, itertools.count()
     crashes = "# crash" in Path("/etc/edge-yolo/config.toml").read_text()

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from edge.bundle import read_bundle, write_bundle
 from edge.deploy.__main__ import main
-from edge.selftest import SELFTEST_FILES
+from edge.detection.bundle import read_bundle, write_bundle
+from edge.detection.selftest import SELFTEST_FILES
 from targets.errors import UserError
 from targets.installer import environment
 from targets.installer.commands import InstallError
@@ -51,8 +51,8 @@ def test_the_archive_is_whole_private_and_free_of_the_users_pictures(workstation
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("", "TARGET=rpi"),
-        ("--target rpi", "make convert TARGET=rpi"),
+        ("", "--target rpi"),
+        ("--target rpi", "convert --target rpi"),
         ("--target rpi --model build/onnx", "is for onnx, not rpi"),
         ("--model bare", "no self-test"),
         ("--target onnx --out build", "is a folder"),
@@ -89,13 +89,13 @@ def test_make_ignores_a_host_that_the_shell_exports(monkeypatch):
 )
 def test_pip_is_held_to_the_boards_libraries(monkeypatch, target, board, expected):
     monkeypatch.setattr(environment, "_cuda_version", lambda: (12, 6))
-    assert requirements(target, board) == expected
+    assert requirements(target == "jetson", board) == expected
 
 
 @pytest.mark.parametrize("missing", ["tensorrt", "cv2"])
 def test_pip_never_stands_in_for_jetpack(missing):
     with pytest.raises(InstallError, match="nvidia-jetpack"):
-        requirements("jetson", {name: version for name, version in JETPACK_6.items() if name != missing})
+        requirements(True, {name: version for name, version in JETPACK_6.items() if name != missing})
 
 
 @pytest.mark.parametrize("offline", [False, True])
@@ -105,6 +105,6 @@ def test_a_fresh_pi_gets_picamera2_from_apt(monkeypatch, tmp_path, offline):
     monkeypatch.setattr(environment, "BOARD_MODEL", tmp_path / "model")
     monkeypatch.setattr(environment, "importable", lambda *_: {"pip": "23.0"})
     monkeypatch.setattr(environment, "run", lambda *command, **_: commands.append(" ".join(map(str, command))))
-    environment.make_environment(tmp_path / "venv", tmp_path / "edge.whl", "rpi", offline)
+    environment.make_environment(tmp_path / "venv", tmp_path / "edge.whl", "rpi", False, offline)
     assert any(command.endswith("--no-upgrade python3-picamera2") for command in commands) != offline
     assert ("--no-index" in commands[-1]) == offline

@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 import pytest
 
-from converters.writers import write_model
-from edge.bundle import write_bundle
-from edge.selftest import write_selftest
-from edge.shapes import input_sizes
+from converters.writers.write import write_model
+from edge.detection.bundle import write_bundle
+from edge.detection.selftest import write_selftest
+from edge.detection.shapes import input_sizes
 from tests.deploy.arm import run_python
 
 # One process does it all, since imports are most of an emulated run.
 ON_THE_BOARD = """
 import platform, runpy, sys, cv2, numpy, pathlib
-from edge.bundle import read_bundle
-from edge.selftest import run_selftest
+from edge.detection.bundle import read_bundle
+from edge.detection.selftest import run_selftest
 print(platform.machine(), platform.python_version(), numpy.__version__, cv2.__version__)
 print(run_selftest(read_bundle(pathlib.Path(sys.argv[2]))), flush=True)
 runpy.run_module("edge.run", run_name="__main__")

@@ -7,7 +7,7 @@ import pytest
 
 from edge.doctor import __main__ as doctor
 from edge.doctor import hardware, software
-from targets import cameras
+from targets import board, cameras
 
 PI, JETSON = "Raspberry Pi 5 Model B Rev 1.0", "NVIDIA Jetson Orin Nano Developer Kit"
 
@@ -17,7 +17,7 @@ def examine(tmp_path, monkeypatch, capsys):
     """Run the doctor on a made-up machine. Returns each topic's findings as text."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(hardware, "ROOT", tmp_path)
-    monkeypatch.setattr(cameras, "BOARD_MODEL", tmp_path / "model")
+    monkeypatch.setattr(board, "BOARD_MODEL", tmp_path / "model")
     monkeypatch.setattr(cameras, "VIDEO_NODES", tmp_path / "video4linux")
     monkeypatch.setattr(doctor, "CURRENT", tmp_path / "current")
     for module in (hardware, software):

@@ -3,8 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
-from edge.bundle import read_bundle
-from edge.selftest import EXPECTED, INPUT, deviation, run_selftest
+from edge.detection.bundle import read_bundle
+from edge.detection.selftest import EXPECTED, INPUT, deviation, run_selftest
 from targets.errors import UserError
 from tests.toy import toy_bundle, toy_network
 

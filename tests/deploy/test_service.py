@@ -14,9 +14,9 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
-from edge.bundle import read_bundle, write_bundle
 from edge.deploy.archive import write_archive
-from edge.selftest import SELFTEST_FILES
+from edge.detection.bundle import read_bundle, write_bundle
+from edge.detection.selftest import SELFTEST_FILES
 from targets.installer.systemd import unit_text
 from tests.deploy.board import PYTHON, SITE, booted
 from tests.stream.rigs import RED_SQUARE, ROOT, wait_for
@@ -129,7 +129,7 @@ def test_the_boards_libraries_are_used_and_not_shadowed(board):
 
 @pytest.mark.parametrize("target", ["rpi", "jetson"])
 def test_the_unit_is_valid_and_hardened(board, target):
-    board.path("/run/checked.service").write_text(unit_text("service", Path(CURRENT), target))
+    board.path("/run/checked.service").write_text(unit_text("service", Path(CURRENT), target == "jetson"))
     board.run("systemd-analyze security --offline=true --threshold=30 /run/checked.service")
     assert board.run("systemd-analyze verify --recursive-errors=no /run/checked.service").stderr == ""
 
@@ -139,7 +139,7 @@ def test_the_jetson_sandbox_reaches_cameras_and_cannot_write_the_bundle(board):
     listen = "import os, socket; os.umask(0); s = socket.socket(1); s.bind('/tmp/argus_socket'); s.listen(); s.accept()"
     board.start_unit("argus", f'{PYTHON} -S -c "{listen}"')
     wait_for(board.path("/tmp/argus_socket").exists)
-    unit = unit_text("selftest", Path(CURRENT), "jetson").replace("-m edge.selftest", "/run/probe.py")
+    unit = unit_text("selftest", Path(CURRENT), True).replace("-m edge.selftest", "/run/probe.py")
     board.path("/run/units/probe.service").write_text(unit)
     board.run("systemctl start probe || { journalctl -u probe; false; }")
 
@@ -213,6 +213,7 @@ def test_rollback_by_hand(board):
     assert_detects(board)
 
 
+@pytest.mark.skipif(not all(map(shutil.which, ("/usr/sbin/sshd", "ssh", "ssh-keygen", "ss"))), reason="needs OpenSSH")
 def test_deploy_over_ssh(board, bundles, tmp_path):
     for name in ("host", "user"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
@@ -243,7 +244,7 @@ def test_deploy_over_ssh(board, bundles, tmp_path):
 
 def test_a_camera_that_appears_30_seconds_late_is_picked_up(board):
     time.sleep(max(0, board.late_since + 30 - time.monotonic()))
-    assert "door: down" in board.run("systemctl show -p StatusText late").stdout
+    assert "unhealthy: door is down" in board.run("systemctl show -p StatusText late").stdout
     board.late_camera.plug_in()
     assert_detects(board, "late.jsonl")
     assert board.run("systemctl show -p NRestarts late; systemctl stop late").stdout == "NRestarts=0\n"

@@ -6,7 +6,7 @@ import pytest
 
 from edge import Detections
 from edge.data.dataset import Ignored, Sample
-from edge.metrics import agreement, score
+from edge.evaluation.metrics import agreement, score
 
 
 def found(*rows):

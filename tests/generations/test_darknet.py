@@ -11,8 +11,8 @@ import uv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.boxes import Detections
-from edge.decoding import Selection, decode_grid
+from edge.detection.boxes import Detections
+from edge.detection.decoding import Selection, decode_grid
 from edge.model.checkpoint import load_checkpoint
 from edge.training.job import Job, origin_of
 from targets.errors import UserError

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from edge.decoding import Head, Selection, decode_grid
+from edge.detection.decoding import Head, Selection, decode_grid
 from edge.training.anchors import heads_for
 from edge.training.assignment import assign_by_iou, assign_to_cell
 from edge.training.hyperparameters import Hyperparameters

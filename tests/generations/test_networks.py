@@ -7,16 +7,16 @@ import pytest
 import torch
 
 from calibration.plan import MISH_GAIN, MISH_SHIFT, MISH_SLOPE
-from converters.writers import write_model
+from converters.writers.write import write_model
 from edge import Detector, train
-from edge.bundle import read_bundle, write_bundle
-from edge.decoding import Selection
+from edge.detection.bundle import read_bundle, write_bundle
+from edge.detection.decoding import Selection
+from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder, Layer
 from edge.model.catalogue import MODELS
 from edge.model.checkpoint import load_checkpoint
 from edge.model.network import Network, apply_weightless, as_network_input
 from edge.model.predictor import Predictor
-from edge.shapes import Size
 from edge.training.start import inherit, new_network, with_classes
 from targets.errors import UserError
 from tests.generations import cfgs

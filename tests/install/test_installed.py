@@ -2,26 +2,31 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 import uv
 
+from benchmarks.mjpeg_server import MjpegServer
 from edge import Detections
-from edge.metrics import agreement
+from edge.evaluation.metrics import agreement
 from edge.model.checkpoint import Checkpoint, save_checkpoint
 from tests.conversion.test_images import write_video
 from tests.data.exports import squares_dataset
-from tests.toy import toy_network
+from tests.stream.rigs import RED_SQUARE
+from tests.toy import toy_bundle, toy_network
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # Under pyenv, an interpreter runs only while it is among the selected versions.
-ENVIRONMENT = os.environ | {"PYENV_VERSION": "3.10:system", "PYTHONPATH": ""}
+ENVIRONMENT = os.environ | {"PYENV_VERSION": "3.10:3.13:system", "PYTHONPATH": ""}
+SUPPORTED = ("3.10", "3.13")  # the oldest and the newest
 OLDEST = ["numpy==1.24.2", "opencv-python-headless==4.5.5.64", "av==12.0.0"]  # PyAV 10 has no wheel
 RUN_IN_TENSORFLOW = """
 import runpy, sys, tensorflow
@@ -81,7 +86,7 @@ def wheel(repository):
 
 
 def test_installed_from_a_git_url_it_converts_and_runs(repository, tmp_path):
-    python = workstation(tmp_path, f"edge-yolo @ git+{repository.as_uri()}")
+    python = workstation(tmp_path, f"edge-yolo @ git+file://localhost{repository}")
     dataset = squares_dataset(tmp_path / "squares")
     save_checkpoint(Checkpoint(toy_network(), "256", str(dataset)), tmp_path / "toy.safetensors")
     summary = run(python, "-m", "converters", "--target", "intel", "--weights", "toy.safetensors", cwd=tmp_path)
@@ -117,7 +122,8 @@ def assert_same_boxes(python, converted, **how):
 def test_a_device_install_runs_on_tflite_runtime_with_no_workstation_library(wheel, converted, tmp_path):
     python = install(tmp_path, "3.10", wheel, *OLDEST, "tflite-runtime==2.14.0")
     installed = {path.name.partition("-")[0] for path in tmp_path.glob("env/lib/*/site-packages/*.dist-info")}
-    assert installed == {"edge_yolo", "tomli", "numpy", "opencv_python_headless", "av", "tflite_runtime"}
+    settings = {"tomli", "pydantic", "pydantic_core", "annotated_types", "typing_extensions", "typing_inspection"}
+    assert installed - settings == {"edge_yolo", "lapx", "numpy", "opencv_python_headless", "av", "tflite_runtime"}
     assert len(detect(python, converted[0], write_video(tmp_path / "clip.mp4", 5, 5))) == 5
     assert_same_boxes(python, converted)
 
@@ -125,3 +131,28 @@ def test_a_device_install_runs_on_tflite_runtime_with_no_workstation_library(whe
 def test_tensorflows_own_interpreter_gives_the_same_boxes(wheel, converted, tmp_path):
     python = install(tmp_path, "3.10", wheel, *OLDEST, "tensorflow-cpu==2.17.1")
     assert_same_boxes(python, converted, program=("-c", RUN_IN_TENSORFLOW))
+
+
+@pytest.mark.parametrize("version", SUPPORTED)
+def test_a_fresh_install_runs_a_video_and_a_stream(wheel, tmp_path, version):
+    """With the libraries that pip gives that Python today, which differ from this environment's."""
+    command = install(tmp_path, version, f"{wheel}[intel,media]").with_name("edge-yolo")
+    bundle = toy_bundle(tmp_path / "bundle", "intel")
+    (tmp_path / "edge.toml").write_text('version = 1\njsonl = "-"\nmodel = "bundle"\n')
+    video = write_video(tmp_path / "clip.mp4", 5, 5)
+    for _ in range(2):  # the second start loads the compiled model from the cache
+        assert len(run(command, "run", "--config", "edge.toml", "--source", video, cwd=tmp_path).splitlines()) == 5
+    with closing(MjpegServer(RED_SQUARE)) as camera:
+        camera.start()
+        options = ["--model", bundle, "--source", camera.url, "--jsonl", "-"]
+        with subprocess.Popen(["timeout", "60", command, "run", *options], stdout=subprocess.PIPE) as runner:
+            first = runner.stdout.readline()
+            runner.terminate()
+    assert [found["label"] for found in json.loads(first)["detections"]] == ["red"]
+
+
+def test_the_demo_runs_on_the_newest_python(wheel, tmp_path):
+    command = install(tmp_path, SUPPORTED[-1], f"{wheel}[convert]").with_name("edge-yolo")
+    summary = run(command, "demo", cwd=tmp_path)
+    shutil.rmtree(tmp_path / "env")  # torch takes gigabytes
+    assert float(re.search(r"INT8 +mAP50 ([\d.]+)", summary)[1]) > 90

@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from targets import cuda, engine_cache, engines
+from targets import engine_cache
+from targets.tensorrt import cuda, engines
 from tests.jetson.fake_cuda import FakeCuda
 from tests.jetson.fake_tensorrt import FakeTensorRt
 from tests.toy import toy_bundle

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from edge import Detector, UserError
-from edge.bundle import read_bundle
-from edge.selftest import run_selftest, write_selftest
-from targets import engine_cache, open_session
-from targets.cuda import CudaError
+from edge.detection.bundle import read_bundle
+from edge.detection.selftest import run_selftest, write_selftest
+from targets import JETSON, engine_cache
 from targets.runtime import SessionOptions
+from targets.tensorrt.cuda import CudaError
 from tests.jetson.conftest import CUDA_LAYOUTS
 from tests.jetson.fake_cuda import Status
 from tests.toy import scene, toy_bundle, toy_network
@@ -175,4 +175,4 @@ def test_failures_name_the_way_out_and_never_switch_runtime(boot, bundle, monkey
         trt.cuda.failing["cudaGetDevice"] = Status.cudaErrorNoDevice
     model = bundle / ("manifest.json" if cause == "read" else read_bundle(bundle).model_file)
     with pytest.raises(UserError, match=f"{cause}.*--runtime onnx"):
-        open_session("jetson", SessionOptions(model, (1, 160, 256, 3), 1))
+        JETSON.open_session(SessionOptions(model, (1, 160, 256, 3), 1))

@@ -3,7 +3,7 @@ import torch
 
 from calibration.graph import Graph, Weights, gate_name
 from calibration.rounding import Regression, kernel_rows, round_kernel
-from converters.rewrites import widen_stem
+from converters.writers.rewrites import widen_stem
 from edge.model.network import as_network_input
 
 

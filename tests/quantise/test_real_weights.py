@@ -15,10 +15,10 @@ from ai_edge_litert.interpreter import Interpreter
 
 from converters.convert import convert
 from edge import Detector
-from edge.bundle import read_bundle
-from edge.images import read_image
-from edge.shapes import Size
-from edge.thin_head import GATE_MARGIN
+from edge.detection.bundle import read_bundle
+from edge.detection.images import read_image
+from edge.detection.shapes import Size
+from edge.detection.thin_head import GATE_MARGIN
 from tests.quantise.tensorrt_rules import broken_rules
 
 

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from converters.intel import IntelWriter
-from converters.qdq_writer import QdqWriter
-from converters.writers import write_model
+from converters.writers.intel import IntelWriter
+from converters.writers.qdq_graph import QdqWriter
+from converters.writers.write import write_model
 from edge import Detector
-from edge.bundle import read_bundle
+from edge.detection.bundle import read_bundle
+from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder
 from edge.model.network import Network, as_network_input
-from edge.shapes import Size
 from targets import TARGETS
 from tests.toy import COLOURS, random_scenes, scene, toy_bundle, toy_network
 
@@ -55,7 +55,7 @@ def test_an_off_centre_object_maps_back_within_a_pixel(bundle, source, canvas):
     np.testing.assert_allclose(found.xyxy, [[*centre - half, *centre + half]], atol=1)
 
 
-@pytest.mark.parametrize("target", TARGETS[:3])
+@pytest.mark.parametrize("target", list(TARGETS)[:3])
 def test_every_activation_and_kind_of_layer_converts(target, tmp_path):
     torch.manual_seed(0)
     net = Builder()
@@ -79,7 +79,7 @@ def test_every_activation_and_kind_of_layer_converts(target, tmp_path):
 
     written = write_model(target, network, [Size(64, 48)], images[:-1], tmp_path)
     outputs = detector_for(written.bundle).infer(images[-1])
-    assert written.undelegated_operators == ()
+    assert written.undelegated_operators == (() if target == "rpi" else None)
     for thin, grid in zip(written.bundle.heads, expected, strict=True):
         logits = outputs[thin.features] @ thin.weight + thin.bias
         gate = (outputs[thin.gate] - np.float32(thin.gate_zero)) * thin.gate_scale

@@ -121,9 +121,9 @@ class Service:
             stderr=subprocess.PIPE,
             text=True,
         )
-        feeds = [(self.log, self.process.stderr), (self.messages, iter(lambda: self._socket.recv(4096).decode(), ""))]
-        feeds += [(self.lines, self.process.stdout)] * read
-        self._readers = [threading.Thread(target=self._collect, args=feed, daemon=True) for feed in feeds]
+        readers = [(self.log, self.process.stderr), (self.messages, iter(lambda: self._socket.recv(4096).decode(), ""))]
+        readers += [(self.lines, self.process.stdout)] * read
+        self._readers = [threading.Thread(target=self._collect, args=reader, daemon=True) for reader in readers]
         for reader in self._readers:
             reader.start()
 

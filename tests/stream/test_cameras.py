@@ -8,11 +8,12 @@ import cv2
 import pytest
 
 from edge.config import Source
-from edge.shapes import input_sizes
-from edge.stream import feed
-from edge.stream.camera import CameraReader
+from edge.detection.shapes import input_sizes
+from edge.sources.camera import CameraReader
+from edge.stream import reader
 from edge.stream.runner import Runner
-from targets import cameras, opencv_camera
+from targets import board, cameras
+from targets.cameras import opencv as opencv_camera
 from tests.stream.fake_cameras import EXPOSURE_AGE, ArgusCapture, Picamera2, UsbCapture
 from tests.stream.rigs import assert_red_square, consuming, wait_for
 
@@ -24,7 +25,7 @@ UVC = {"Id": "/base/scb/pcie@7d500000/pci@0,0/usb@0,0-1.1:1.0-046d:0825", "Num":
 def plug(tmp_path, monkeypatch, caplog):
     """Adds a node to a stand-in for sysfs."""
     caplog.set_level(logging.INFO)
-    monkeypatch.setattr(cameras, "BOARD_MODEL", tmp_path / "model")
+    monkeypatch.setattr("targets.board.BOARD_MODEL", tmp_path / "model")
     monkeypatch.setattr(cameras, "VIDEO_NODES", tmp_path)
     monkeypatch.setattr(
         opencv_camera, "os", SimpleNamespace(environ={}, access=lambda *_: True, F_OK=0, R_OK=4, W_OK=2)
@@ -43,7 +44,7 @@ def plug(tmp_path, monkeypatch, caplog):
 
 @pytest.fixture
 def pi(plug, monkeypatch):
-    cameras.BOARD_MODEL.write_text("Raspberry Pi 4 Model B Rev 1.4\0")
+    board.BOARD_MODEL.write_text("Raspberry Pi 4 Model B Rev 1.4\0")
     Picamera2.state = SimpleNamespace(cameras=[CSI, UVC], busy=False, cable_fault=False, open=None)
     monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=Picamera2))
     return Picamera2.state
@@ -64,7 +65,7 @@ def test_a_pi_lists_csi_then_usb(pi, plug):
 
 @pytest.mark.parametrize(("size", "width"), [(None, 256), ("512x384", 512), ("2048x1536", 1024)])
 def test_a_pi_camera_scales_for_the_model(pi, model, size, width, caplog, monkeypatch):
-    monkeypatch.setattr("edge.images.cv2", None)  # so that the processor cannot scale the full frame
+    monkeypatch.setattr("edge.detection.images.cv2", None)  # so that the processor cannot scale the full frame
     result = first_result(model, camera=0, size=size, fps=90)
     assert_red_square(result.detections, scale=width / 256)
     assert result.frame.time <= time.time() - EXPOSURE_AGE
@@ -73,12 +74,12 @@ def test_a_pi_camera_scales_for_the_model(pi, model, size, width, caplog, monkey
 
 
 def test_a_pi_camera_that_is_late_busy_and_faulty(pi, model, monkeypatch):
-    monkeypatch.setattr(feed, "LONGEST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(reader, "LONGEST_RETRY_SECONDS", 0.05)
     pi.cameras, pi.busy = [], True
     runner = Runner(0, model=model)
     stats = runner.stats[0]
     with consuming(runner):
-        wait_for(lambda: runner.ready and "no camera 0" in stats.problem)
+        wait_for(lambda: runner.state().ready and "no camera 0" in stats.problem)
         pi.cameras = [CSI]
         wait_for(lambda: "resource busy" in stats.problem)
         pi.busy = False
@@ -87,13 +88,13 @@ def test_a_pi_camera_that_is_late_busy_and_faulty(pi, model, monkeypatch):
         wait_for(lambda: "cable" in stats.problem)
         pi.cable_fault, detected = False, stats.detected
         wait_for(lambda: stats.detected > detected + 2)
-        assert not runner.has_hung_source()
+        assert not runner.state().hangs
 
 
 def test_a_missing_picamera2_names_its_cure(pi, monkeypatch):
     monkeypatch.setitem(sys.modules, "picamera2", None)
     with pytest.raises(cameras.CameraError, match="apt install python3-picamera2"):
-        next(CameraReader(Source(camera=0), input_sizes("256"))())
+        next(CameraReader(0, None, None, input_sizes("256"))())
 
 
 def test_a_usb_camera_uses_mjpg_and_is_read_back(plug, model, caplog):
@@ -105,7 +106,7 @@ def test_a_usb_camera_uses_mjpg_and_is_read_back(plug, model, caplog):
 
 
 def test_an_unplugged_camera_is_not_replaced_by_its_neighbour(plug):
-    node, reader = plug(0, "C270", "usb1/1-1"), CameraReader(Source(camera=0), input_sizes("256"))
+    node, reader = plug(0, "C270", "usb1/1-1"), CameraReader(0, None, None, input_sizes("256"))
     plug(2, "C270", "usb1/1-2")
     assert reader._find().device == "/dev/video0"
     shutil.rmtree(node)
@@ -116,13 +117,13 @@ def test_an_unplugged_camera_is_not_replaced_by_its_neighbour(plug):
 
 
 def test_a_jetson_camera_goes_through_argus(plug, model, monkeypatch):
-    cameras.BOARD_MODEL.write_text("NVIDIA Jetson Orin Nano Developer Kit\0")
+    board.BOARD_MODEL.write_text("NVIDIA Jetson Orin Nano Developer Kit\0")
     plug(0, "vi-output, imx219 9-0010", "platform/vi")
     plug(1, "vi-output, imx219 10-0010", "platform/vi")
     monkeypatch.setattr(cv2, "VideoCapture", ArgusCapture)
     monkeypatch.setattr(cv2, "getBuildInformation", lambda: "GStreamer:    NO")
     with pytest.raises(cameras.CameraError, match="JetPack's OpenCV"):
-        next(CameraReader(Source(camera=1), input_sizes("256"))())
+        next(CameraReader(1, None, None, input_sizes("256"))())
     monkeypatch.setattr(cv2, "getBuildInformation", lambda: "GStreamer:    YES (1.20.3)")
     assert first_result(model, camera=1).frame.picture.size == (256, 144)
     assert_red_square(first_result(model, camera=1, size="512x384").detections, scale=2)

@@ -5,11 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import UserError
-from edge.act import settings as tables
 from edge.config import Config, Source, read_config
-from edge.run import configure
-from edge.schema import build
-from edge.secrets import fill_secrets, public_url
+from edge.config.file import config_of
+from edge.config.flags import configure
+from edge.config.secrets import fill_secrets, public_url
 
 EXAMPLE = """version = 1
 model = "bundle"
@@ -70,7 +69,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES, max_size=2))
 def test_any_table_is_valid_or_a_user_error(table):
     try:
-        config = build(Config, table, hinted=vars(tables))
+        config = config_of(table)
     except UserError:
         return
     assert 0 <= config.conf <= 1

@@ -14,10 +14,11 @@ import cv2
 import numpy as np
 import pytest
 
-from edge import Detections, Detector, UserError, drawing
-from edge.stream.rotation import mp4_rotation
+from edge import Detections, Detector, UserError
+from edge.detection import drawing
+from edge.sources.rotation import mp4_rotation
+from edge.sources.video import video_pictures
 from edge.stream.runner import Runner
-from edge.stream.video import video_pictures
 from tests.stream.rigs import RED_BOX, RED_SQUARE, ROOT, assert_red_square, write_video
 from tests.toy import scene
 
@@ -189,7 +190,7 @@ def test_outputs_never_replace_inputs(model, video, photos, tmp_path):
 
 def test_the_default_bundle(model, video, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(UserError, match="make convert"):
+    with pytest.raises(UserError, match="edge-yolo convert"):
         Runner(video)
     shutil.copytree(model, "build/one")
     assert Runner(video).bundle.folder.name == "one"

@@ -9,18 +9,18 @@ import av
 import pytest
 
 from edge import Detector
-from edge.stream import network
-from edge.stream.jsonl import LineFile
+from edge.outputs.jsonl import LineFile
+from edge.sources import network
 from edge.stream.layouts import Governor, choose_layouts
 from edge.stream.runner import Runner
 from tests.stream.rigs import RED_SQUARE, RtspServer, Service, assert_red_square, consuming, wait_for, write_video
 
 PASSWORD = "hunter2@#!"
 HANG_ON_REQUEST = """
-import pathlib, time, edge.detector as module
-infer, load = module.Detector.infer, module.open_session
+import pathlib, time, targets, edge.detection.detector as module
+infer, load = module.Detector.infer, targets.Target.open_session
 module.Detector.infer = lambda *both: time.sleep(999 * pathlib.Path({!r}).exists()) or infer(*both)
-module.open_session = lambda *both: time.sleep(0.5) or load(*both)
+targets.Target.open_session = lambda *both: time.sleep(0.5) or load(*both)
 """
 
 
@@ -77,7 +77,7 @@ def test_a_stalled_consumer_and_a_full_disk_do_not_stall_detection(model, mjpeg)
     with Runner(mjpeg(fps=200).start().url, model=model, jsonl="/dev/full") as runner:
         stats, results = runner.stats[0], iter(runner)
         next(results)
-        wait_for(lambda: stats.unread > 30 and runner.outputs[0].lost)
+        wait_for(lambda: stats.unread > 30 and runner.state().lost["--jsonl"])
         assert next(results).frame.number > 30
 
 
@@ -174,7 +174,7 @@ def test_sigterm_finishes_the_video_although_nobody_reads_the_lines(model, mjpeg
 
 
 def test_sigterm_ends_a_long_model_load(model, mjpeg):
-    prelude = "import time, edge.detector\nedge.detector.open_session = lambda *_: time.sleep(999)"
+    prelude = "import time, edge.detection.detector\nedge.detection.detector.Detector.load = lambda *_: time.sleep(999)"
     with Service("--source", mjpeg().url, "--model", model, prelude=prelude) as service:
         wait_for(lambda: service.told("EXTEND_TIMEOUT_USEC") > 1)
         assert service.end(signal.SIGTERM) == 0

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from edge.data.scenes import CLASS_NAMES, write_dataset
+from edge.data.synthetic import CLASS_NAMES, write_dataset
+from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder
 from edge.model.checkpoint import Checkpoint, save_checkpoint
-from edge.shapes import Size
 from edge.training.assignment import Targets
 from edge.training.batches import Batch
 from edge.training.start import new_network

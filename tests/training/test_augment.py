@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.boxes import box_iou
 from edge.data import Sample
-from edge.shapes import Size, input_sizes
-from edge.training.augment import Scene, copy_paste, mixup, mosaic, random_affine, warp
+from edge.detection.boxes import box_iou
+from edge.detection.shapes import Size, input_sizes
+from edge.training.augment import LabelledImage, copy_paste, mixup, mosaic, random_affine, warp
 from edge.training.batches import Batches, Request
 from edge.training.colour import jitter_hsv
 from edge.training.hyperparameters import Hyperparameters
@@ -37,7 +37,7 @@ def painted(random, class_id=0, size=(96, 64), outlined=False):
         inside &= (columns - left) / (right - left) + (rows - top) / (bottom - top) <= 1
         outline = np.array([[left, top], [right, top], [left, bottom]], np.float32)
     pixels[inside] = 255 * np.eye(3)[class_id]
-    return Scene(pixels, np.array([[left, top, right, bottom]], np.float32), np.array([class_id]), [outline])
+    return LabelledImage(pixels, np.array([[left, top, right, bottom]], np.float32), np.array([class_id]), [outline])
 
 
 def lit(pixels, class_id):
@@ -69,7 +69,9 @@ def test_a_flip_is_exact():
 
 @pytest.mark.parametrize(("shift", "left_over"), [(-30, [[0, 10, 20, 30]]), (-47, []), (200, [])])
 def test_boxes_are_cut_at_the_edge_and_slivers_dropped(shift, left_over):
-    scene = Scene(np.zeros((64, 64, 3), np.uint8), np.array([[10, 10, 50, 30]], np.float32), np.array([0]), [None])
+    scene = LabelledImage(
+        np.zeros((64, 64, 3), np.uint8), np.array([[10, 10, 50, 30]], np.float32), np.array([0]), [None]
+    )
     moved = warp(scene, np.array([[1, 0, shift], [0, 1, 0]], np.float32), scene.size)
     assert moved.xyxy.tolist() == left_over
     assert len(moved.class_ids) == len(moved.outlines) == len(left_over)

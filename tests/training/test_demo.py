@@ -6,8 +6,8 @@ import pytest
 
 from converters import demo
 from edge.data import load_dataset
-from edge.data.scenes import CLASS_NAMES
-from edge.images import read_image
+from edge.data.synthetic import CLASS_NAMES
+from edge.detection.images import read_image
 from targets.errors import UserError
 
 

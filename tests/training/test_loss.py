@@ -8,8 +8,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.boxes import box_iou
-from edge.decoding import Head, Selection, decode_grid
+from edge.detection.boxes import box_iou
+from edge.detection.decoding import Head, Selection, decode_grid
 from edge.model.yolov5 import yolov5
 from edge.training.assignment import assign_by_ratio
 from edge.training.hyperparameters import Hyperparameters

@@ -17,18 +17,18 @@ import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from edge.boxes import Detections
 from edge.data import Sample
-from edge.data.scenes import CLASS_NAMES, write_dataset
+from edge.data.synthetic import CLASS_NAMES, write_dataset
+from edge.detection.boxes import Detections
+from edge.detection.shapes import Size
 from edge.evaluate import evaluate
 from edge.model.checkpoint import load_checkpoint
-from edge.shapes import Size
 from edge.train import main
 from edge.training import loop, plots
 from edge.training.batches import Batches, Request
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
-from edge.training.material import open_material
 from edge.training.run_folder import RunFolder
+from edge.training.training_data import open_training_data
 from edge.training.validation import confusion_matrix
 from targets.errors import UserError
 
@@ -234,8 +234,8 @@ def test_a_rotated_photo_trains_upright_and_is_left_as_it_was(tmp_path):
         Image.fromarray(np.rot90(upright)).save(tmp_path / f"{name}.jpg", exif=exif)
         (tmp_path / f"{name}.txt").write_text(f"0 {75 / 96} 0.25 {30 / 96} 0.25")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with open_material(tmp_path, "96", 32) as material:
-        pixels, targets = Batches(material.train, Hyperparameters(scale=0.1), 1, 32, 0).make(Request(0, plain=True))
+    with open_training_data(tmp_path, "96", 32) as data:
+        pixels, targets = Batches(data.train, Hyperparameters(scale=0.1), 1, 32, 0).make(Request(0, plain=True))
     left, top, right, bottom = targets.xyxy[0].round().astype(int)
     assert (pixels[0, top:bottom, left:right] > 128).mean() > 0.85
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

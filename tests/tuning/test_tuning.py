@@ -10,7 +10,7 @@ import torch
 
 from calibration.calibrate import as_tensors
 from calibration.graph import Graph
-from calibration.survey import survey
+from calibration.sensitivity import measure_layers
 from converters.convert import convert
 from converters.tuning.distillation import Imitation
 from converters.tuning.frames import split_in_time
@@ -19,9 +19,9 @@ from converters.tuning.slimming import VECTOR_WIDTH, Costs, Slimming, choose_sli
 from converters.tuning.student import as_network, slimmed_graph
 from converters.tuning.tune import tune
 from edge import Detector, UserError
-from edge.images import list_images, read_image
+from edge.detection.images import list_images, read_image
+from edge.detection.shapes import Size
 from edge.model.checkpoint import Checkpoint, save_checkpoint
-from edge.shapes import Size
 from edge.training.compute import Compute
 from tests.toy import random_scenes, scene, toy_network
 
@@ -43,21 +43,21 @@ def test_a_channel_that_others_explain_is_ranked_last():
 def surveyed(coco_network, data):
     graph = Graph.of(coco_network)
     canvases = as_tensors([read_image(path) for path in list_images(data / "coco-train")[:3]], [Size(128, 128)])
-    return graph, canvases, survey(graph, canvases, torch.Generator().manual_seed(0))
+    return graph, canvases, measure_layers(graph, canvases, torch.Generator().manual_seed(0))
 
 
 def test_slimming_meets_its_budget_in_whole_vectors(surveyed):
-    graph, canvases, surveys = surveyed
+    graph, canvases, statistics = surveyed
     work = graph.multiply_adds(Size(128, 128))
     costs = Costs({name: count / sum(work.values()) for name, count in work.items()}, {})
-    slim = slimmed_graph(graph, choose_slimming(graph, surveys, costs, 2), canvases, surveys)
+    slim = slimmed_graph(graph, choose_slimming(graph, statistics, costs, 2), canvases, statistics)
     assert sum(slim.multiply_adds(Size(128, 128)).values()) / sum(work.values()) == pytest.approx(0.49, abs=0.01)
     assert all(layer.channels % VECTOR_WIDTH == 0 for layer in slim.body if layer.name not in slim.gates)
 
 
 def test_a_student_that_gives_up_nothing_equals_its_teacher(coco_network, surveyed):
-    graph, canvases, surveys = surveyed
-    student = as_network(slimmed_graph(graph, Slimming(), canvases, surveys), "same", ["any"] * 80)
+    graph, canvases, statistics = surveyed
+    student = as_network(slimmed_graph(graph, Slimming(), canvases, statistics), "same", ["any"] * 80)
     images = canvases[0].flip(1) / 255
     torch.testing.assert_close(student(images), coco_network(images), atol=0.05, rtol=0)
 

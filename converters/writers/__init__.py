@@ -1,0 +1,1 @@
+"""From a calibration plan to each target's model file."""

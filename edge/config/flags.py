@@ -1,0 +1,70 @@
+"""The runner's command line."""
+
+import argparse
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from edge.act.settings import Web
+from edge.cli import Parser, comma_separated
+from edge.config.file import read_config
+from edge.config.secrets import public_url
+from edge.config.settings import Config, Source
+from targets import TARGETS
+
+_ABOUT = "Detect objects in cameras, streams, videos and images."
+
+
+class _Parser(Parser):
+    def error(self, message: str) -> NoReturn:
+        super().error(public_url(message))  # argparse quotes what it cannot place
+
+
+def _parser() -> Parser:
+    parser = _Parser(prog="edge-yolo run", description=_ABOUT, argument_default=argparse.SUPPRESS)
+    add = parser.add_argument
+    switch = partial(add, action=argparse.BooleanOptionalAction)
+    add("--camera", type=int, nargs="+", action="extend", metavar="N", help="camera numbers, from 0; CSI before USB")
+    add("--source", nargs="+", action="extend", metavar="FILE|FOLDER|URL", help="videos, images, RTSP or HTTP streams")
+    add("--size", metavar="WxH", help="frame size to ask of the cameras")
+    add("--fps", type=float, help="frame rate to ask of the cameras (default: 30)")
+    add("--model", type=Path, metavar="DIR", help="a bundle (default: this machine's, from build/)")
+    add("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
+    add("--conf", type=float, help=f"least score (default: {Config.conf})")
+    add("--iou", type=float, help=f"overlap above which the weaker box goes (default: {Config.iou})")
+    add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers to keep (default: all)")
+    add("--jsonl", type=Path, metavar="FILE|-", help="write a line of JSON for each frame")
+    add("--save", type=Path, metavar="PATH", help="write annotated pictures: a video, an image or a folder")
+    switch("--overwrite", help="replace earlier output, instead of renaming it")
+    switch("--track", help="give each detection a track_id that follows its object")
+    add("--track-memory", type=float, metavar="S", help=f"seconds to remember a hidden object ({Config.track_memory})")
+    add("--events", type=Path, metavar="FILE|-", help="write a line of JSON when an object enters, leaves or crosses")
+    add("--snapshots", type=Path, metavar="DIR", help="write a picture of each event")
+    add("--disk-mb", type=float, metavar="MB", help="cap on --jsonl, --events and --snapshots (default: 1000 if live)")
+    add("--serve", type=int, nargs="?", const=None, metavar="PORT", help="serve the live page, metrics and health")
+    switch("--show", help="show the results in a window")
+    switch("--pace", help="play recordings at their own speed (default: with --show or the page)")
+    switch("--skip-still", help="reuse the last result while the scene does not change")
+    add("--still-interval", type=float, metavar="S", help=f"seconds between forced passes ({Config.still_interval})")
+    add("--workers", type=int, help="frames in detection at once (default: chosen for the source)")
+    add("--threads", type=int, help="threads of each worker (default: the cores, shared out)")
+    add("--config", type=Path, metavar="FILE", help="a TOML file of these settings, which flags override")
+    return parser
+
+
+def configure(arguments: list[str] | None = None) -> Config:
+    flags = vars(_parser().parse_args(arguments))
+    config = read_config(flags["config"]) if "config" in flags else Config()
+    sources = [Source(camera=n) for n in flags.get("camera", ())] + [Source(source=s) for s in flags.get("source", ())]
+    sources = sources or list(config.sources)
+    if request := {key: flags[key] for key in ("size", "fps") if key in flags}:
+        cameras = [source for source in sources if source.is_camera] or sources  # a file then refuses the request
+        sources = [replace(source, **request) if source in cameras else source for source in sources]
+    if "classes" in flags:
+        flags["classes"] = comma_separated(flags["classes"])
+    if "serve" in flags:
+        web = config.web or Web()
+        flags["web"] = replace(web, page=True, port=web.port if flags["serve"] is None else flags["serve"])
+    settings = {field.name: flags[field.name] for field in fields(Config) if field.name in flags}
+    return replace(config, sources=tuple(sources), **settings)

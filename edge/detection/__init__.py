@@ -1,0 +1,1 @@
+"""From a picture to boxes, with NumPy and OpenCV only."""

@@ -1,0 +1,71 @@
+"""Boxes and labels on a picture."""
+
+import colorsys
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from edge.detection.boxes import Detections, Indices
+from targets.runtime import Pixels
+
+Colour = tuple[int, int, int]  # blue, green, red
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_DRAWS_UNICODE = hasattr(cv2, "FontFace")  # OpenCV 4 has only ASCII glyphs
+_LONGEST_LABEL = 40
+
+
+@lru_cache(maxsize=1024)
+def class_colour(class_id: int) -> Colour:
+    """Light colours, for black text. Steps of the golden ratio keep neighbouring classes apart in hue."""
+    red, green, blue = colorsys.hsv_to_rgb((0.33 + class_id * 0.618034) % 1, 0.65, 255)
+    return round(blue), round(green), round(red)
+
+
+def _has_glyph(letter: str) -> bool:
+    """OpenCV draws a question mark for a letter that its font lacks."""
+    if letter.isascii() or not _DRAWS_UNICODE:
+        return letter.isascii()
+    blank = np.zeros((32, 32), np.uint8)
+    drawn, unknown = (cv2.putText(blank.copy(), each, (4, 24), _FONT, 0.6, (255,)) for each in (letter, "?"))
+    return not np.array_equal(drawn, unknown)
+
+
+@lru_cache(maxsize=1024)
+def _drawable(name: str, class_id: int) -> str:
+    if not _DRAWS_UNICODE:
+        name = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
+    name = name[:_LONGEST_LABEL]
+    return name if name.isprintable() and all(map(_has_glyph, name)) else f"class {class_id}"
+
+
+def draw_detections(
+    image: Pixels,
+    found: Detections,
+    class_names: Sequence[str],
+    *,
+    scores: bool = True,
+    track_ids: Indices | None = None,
+) -> Pixels:
+    """A copy of a BGR image with labelled boxes. A name that the font lacks shows as its class number."""
+    canvas = np.array(image, order="C")
+    line = max(1, round(max(canvas.shape[:2]) / 640))
+    rows = zip(found.xyxy.round().astype(int).tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
+    for row, ((left, top, right, bottom), score, class_id) in reversed(list(enumerate(rows))):  # the best ends on top
+        colour, name = class_colour(class_id), _drawable(class_names[class_id], class_id)
+        name += "" if track_ids is None else f" #{track_ids[row]}"
+        cv2.rectangle(canvas, (left, top), (right, bottom), colour, line)
+        _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, colour, line)
+    return canvas
+
+
+def _draw_label(canvas: Pixels, text: str, left: int, top: int, colour: Colour, line: int) -> None:
+    """Sits on the box's top edge, and moves inside the picture where it would be cut off."""
+    scale, weight, margin = 0.2 + 0.2 * line, (line + 1) // 2, line + 2
+    (width, height), _ = cv2.getTextSize(text, _FONT, scale, weight)
+    width, height = width + 2 * margin, height + 2 * margin
+    left, top = max(0, min(left, canvas.shape[1] - width)), max(0, top - height)
+    cv2.rectangle(canvas, (left, top), (left + width, top + height), colour, cv2.FILLED)
+    cv2.putText(canvas, text, (left + margin, top + height - margin - 1), _FONT, scale, (0, 0, 0), weight, cv2.LINE_AA)

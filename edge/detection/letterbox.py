@@ -1,0 +1,35 @@
+"""Fitting a picture to the network's input, and mapping boxes back."""
+
+import cv2
+import numpy as np
+
+from edge.detection.boxes import Floats
+from edge.detection.images import Picture
+from edge.detection.shapes import Size, scaled_size
+from targets.runtime import Pixels
+
+GREY = 114
+
+
+class Letterbox:
+    """Scales pictures of one size with their aspect kept, and centres them on grey."""
+
+    def __init__(self, source: Size, canvas: Size) -> None:
+        self.source, self.canvas = source, canvas
+        self.scaled = scaled_size(source, canvas)
+        spare_x, spare_y = canvas.width - self.scaled.width, canvas.height - self.scaled.height
+        left, top = spare_x // 2, spare_y // 2
+        self._border = (top, spare_y - top, left, spare_x - left)
+        self._offset = np.array([left, top, left, top], np.float32)
+        self._limit = np.array([*source, *source], np.float32)
+        self._gain = np.array([*self.scaled, *self.scaled], np.float32) / self._limit
+
+    def apply(self, picture: Picture) -> Pixels:
+        padded = cv2.copyMakeBorder(picture.bgr(self.scaled), *self._border, cv2.BORDER_CONSTANT, value=(GREY,) * 3)
+        return np.asarray(padded, np.uint8)
+
+    def to_canvas(self, xyxy: Floats) -> Floats:
+        return xyxy * self._gain + self._offset
+
+    def to_source(self, xyxy: Floats) -> Floats:
+        return np.minimum(np.maximum((xyxy - self._offset) / self._gain, 0), self._limit)

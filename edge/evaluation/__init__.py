@@ -1,0 +1,1 @@
+"""Metrics, and running a model over a dataset."""

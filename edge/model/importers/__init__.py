@@ -1,0 +1,1 @@
+"""Other programs' model files, read into our layer list."""

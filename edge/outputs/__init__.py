@@ -1,0 +1,1 @@
+"""Where results go: JSON lines, video, snapshots and MQTT."""

@@ -1,0 +1,123 @@
+"""One line of JSON for each frame."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from edge.act.results import Result
+from edge.outputs.destinations import STREAM_FOLDERS, make_way
+from edge.outputs.retention import Retention, timestamp
+
+STDOUT = Path("-")
+_START = b'{"source": '
+_DETECTION = '{"class_id": %d, "label": %s, "score": %.4f, "box": [%.1f, %.1f, %.1f, %.1f]%s}'
+_PARTS = 8  # a capped file is set aside at this fraction of its cap
+
+
+class LineFormat:
+    """Formats by hand, which is several times faster than rounding, building dictionaries and `json.dumps`."""
+
+    def __init__(self, class_names: Sequence[str]) -> None:
+        self._labels = [json.dumps(name) for name in class_names]
+
+    def __call__(self, result: Result) -> bytes:
+        frame, found, ids, labels = result.frame, result.detections, result.track_ids, self._labels
+        ends = [""] * len(found) if ids is None else [f', "track_id": {each}' for each in ids.tolist()]
+        rows = zip(found.class_ids.tolist(), found.scores.tolist(), found.xyxy.tolist(), ends, strict=True)
+        detections = ", ".join([_DETECTION % (kind, labels[kind], score, *box, end) for kind, score, box, end in rows])
+        reused = '"reused": true, ' if frame.reused else ""
+        width, height = frame.picture.size
+        return (
+            f'{{"source": {json.dumps(frame.source)}, "frame": {frame.number}, "time": {frame.time:.3f}, '
+            f'"width": {width}, "height": {height}, {reused}"detections": [{detections}]}}\n'
+        ).encode()
+
+
+class LineFile:
+    """Unbuffered, and opened by its first line. With `resume`, it continues a file of earlier results."""
+
+    def __init__(self, path: Path, *, overwrite: bool, resume: bool) -> None:
+        self._path, self._overwrite, self._resume = path, overwrite, resume
+        self._descriptor: int | None = None
+
+    def write(self, line: bytes) -> None:
+        if self._descriptor is None:
+            self._descriptor = self._open()
+        written = 0
+        try:
+            while written < len(line):
+                written += os.write(self._descriptor, line[written:])
+        except OSError as error:
+            with suppress(OSError):  # leave no half line on a full disk
+                if written:
+                    os.ftruncate(self._descriptor, os.lseek(self._descriptor, -written, os.SEEK_CUR))
+            error.filename = str(self._path)
+            raise
+
+    def _open(self) -> int:
+        if self._path == STDOUT:
+            return os.dup(1)
+        if self._resume and not self._overwrite and self._path.is_file():
+            with self._path.open("r+b") as file:
+                if file.read(len(_START)) == _START:
+                    file.seek(-1, os.SEEK_END)
+                    file.write(b"" if file.read() == b"\n" else b"\n")  # a power cut can leave half a line
+                    return os.open(self._path, os.O_WRONLY | os.O_APPEND)
+        make_way(self._path, self._overwrite)
+        return os.open(
+            self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | (os.O_TRUNC if self._overwrite else 0), 0o666
+        )
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+class CappedLineFile(LineFile):
+    """Sets its file aside under a dated name when it is large, and deletes the oldest of those to stay under `cap`."""
+
+    def __init__(self, path: Path, cap: int, *, overwrite: bool, resume: bool) -> None:
+        super().__init__(path.resolve(), overwrite=overwrite, resume=resume)
+        self._part = cap // _PARTS
+        self._retention = Retention(self._path.parent, self._path.name, cap - self._part)
+
+    def write(self, line: bytes) -> None:
+        if self._descriptor is not None:
+            status = os.fstat(self._descriptor)
+            if status.st_size and status.st_size + len(line) > self._part:
+                self._set_aside(status)
+        super().write(line)
+
+    def _open(self) -> int:
+        if self._path.is_file() and self._path.stat().st_size > self._part:
+            make_way(self._path, self._overwrite)  # it was not written under this cap, so it is not for deleting
+        return super()._open()
+
+    def _set_aside(self, written: os.stat_result) -> None:
+        self.close()
+        if not (self._path.is_file() and os.path.samestat(written, self._path.stat())):
+            return  # someone has moved it, and what is there now is not ours
+        self._retention.make_room(written.st_size)
+        while (dated := self._dated_path()).exists():
+            time.sleep(0.001)
+        self._path.rename(dated)
+        self._retention.add(dated.name, written.st_size)
+
+    def _dated_path(self) -> Path:
+        stem = f"{self._path.stem}.{timestamp(time.time())}"
+        return self._path.with_name(self._retention.name(stem, self._path.suffix or ".jsonl"))
+
+
+def open_lines(path: Path, cap: int | None, *, overwrite: bool, resume: bool) -> LineFile:
+    is_stream = path == STDOUT or path.parent in STREAM_FOLDERS or (path.exists() and not path.is_file())
+    if cap is None or is_stream:
+        return LineFile(path, overwrite=overwrite, resume=resume)
+    return CappedLineFile(path, cap, overwrite=overwrite, resume=resume)
+
+
+def event_lines(result: Result) -> bytes:
+    return "".join(f"{event.to_json()}\n" for event in result.events).encode()

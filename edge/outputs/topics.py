@@ -1,0 +1,84 @@
+"""What is published where, including Home Assistant's discovery messages."""
+
+import hashlib
+import json
+import re
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from urllib.parse import quote
+
+from edge.act.counters import PlaceCounter, ZoneCounter
+from edge.act.events import Event
+from edge.act.settings import Mqtt
+from edge.sources.frames import SourceStats
+
+ONLINE, OFFLINE = "online", "offline"
+
+
+def level(name: str) -> str:
+    """A name as one level of a topic. What MQTT would take for a separator or wildcard, or refuse, is %-encoded."""
+    letters = (c if c.isprintable() and c not in "/+#%" else quote(c, "", errors="surrogatepass") for c in name)
+    return "".join(letters) or "%"
+
+
+def _identifier(*names: str) -> str:
+    """Home Assistant allows only letters, digits, _ and -. The hash keeps apart names that differ in the rest."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "_", " ".join(names)).strip("_")[-40:]
+    return f"{readable}_{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:8]}"
+
+
+class Topics:
+    def __init__(self, settings: Mqtt, counters: Mapping[SourceStats, Sequence[PlaceCounter]]) -> None:
+        self.root = (settings.topic or f"edge-yolo/{level(socket.gethostname())}").rstrip("/")
+        self.status, self.client_id = self._under("status"), _identifier(self.root)
+        self._counters = counters
+        prefix = "homeassistant" if settings.home_assistant is True else settings.home_assistant
+        self._discovery = dict(self._entities(prefix.rstrip("/"))) if prefix else {}
+
+    def _under(self, *names: str) -> str:
+        return "/".join([self.root, *map(level, names)])
+
+    def of_event(self, event: Event) -> str:
+        return self._under("events", event.source, event.place, event.label)
+
+    def retained(self) -> dict[str, str]:
+        """Every retained topic, with what it should hold now."""
+        messages = dict(self._discovery)
+        for stats, counters in self._counters.items():
+            for counter in counters:
+                names, by_class = ("counts", stats.name, counter.name), counter.by_class
+                messages[self._under(*names)] = json.dumps({**counter.totals, "classes": by_class})
+                messages |= {self._under(*names, label): json.dumps(by_class[label]) for label in counter.named_labels}
+            messages[self._under("sources", stats.name)] = ONLINE if stats.state == "up" else OFFLINE
+        return messages | {self.status: ONLINE}
+
+    def _entities(self, prefix: str) -> Iterator[tuple[str, str]]:
+        """No name of the user's goes into a template, which Home Assistant would run."""
+        device = {"identifiers": [self.client_id], "name": self.root, "model": "edge-yolo"}
+
+        def entity(component: str, names: Sequence[str], needs: list[str], **fields: str) -> tuple[str, str]:
+            key = _identifier(*names)
+            title = " ".join(names[1:] if len(self._counters) == 1 else names)
+            shared = {"name": title, "unique_id": f"{self.client_id}_{key}", "device": device}
+            availability = {"availability": [{"topic": topic} for topic in needs], "availability_mode": "all"}
+            return f"{prefix}/{component}/{self.client_id}/{key}/config", json.dumps(shared | availability | fields)
+
+        for stats, counters in self._counters.items():
+            source = self._under("sources", stats.name)
+            link = {"device_class": "connectivity", "payload_on": ONLINE, "payload_off": OFFLINE}
+            yield entity("binary_sensor", (stats.name, "camera"), [self.status], state_topic=source, **link)
+            for counter in counters:
+                labels = counter.named_labels if len(counter.named_labels) > 1 else []
+                for names in [(stats.name, counter.name), *((stats.name, counter.name, label) for label in labels)]:
+                    topic, needs = self._under("counts", *names), [self.status, source]
+                    for component, measure, fields in _readings(counter):
+                        yield entity(component, (*names, measure), needs, state_topic=topic, **fields)
+
+
+def _readings(counter: PlaceCounter) -> Iterator[tuple[str, str, dict[str, str]]]:
+    for measure in counter.measures:
+        kind = "measurement" if measure == "present" else "total_increasing"
+        yield "sensor", measure, {"value_template": f"{{{{ value_json['{measure}'] }}}}", "state_class": kind}
+    if isinstance(counter, ZoneCounter):
+        template = "{{ 'ON' if value_json['present'] else 'OFF' }}"
+        yield "binary_sensor", "occupied", {"value_template": template, "device_class": "occupancy"}

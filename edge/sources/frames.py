@@ -1,0 +1,56 @@
+"""What flows through the pipeline, and the figures kept for each source."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from edge.detection.images import Picture
+
+_RECENT_SECONDS = 5
+
+
+@dataclass(eq=False)
+class SourceStats:
+    name: str
+    state: Literal["connecting", "up", "down", "ended"] = "connecting"
+    problem: str = ""  # why it is down
+    captured: int = 0
+    detected: int = 0
+    reused: int = 0  # of those, results taken from an earlier frame
+    dropped: int = 0  # frames that a newer one replaced before a worker was free
+    unread: int = 0  # results that a newer one replaced before the consumer came
+    damaged: int = 0  # images that could not be decoded
+    outages: int = 0
+    _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=256), repr=False)
+
+    def count_result(self, frame: "Frame") -> None:
+        self.detected += 1
+        self.reused += frame.reused
+        self._recent.append((time.monotonic(), time.time() - frame.time))
+
+    def _latest(self) -> list[tuple[float, float]]:
+        since = time.monotonic() - _RECENT_SECONDS
+        return [entry for entry in self._recent.copy() if entry[0] > since]
+
+    @property
+    def fps(self) -> float:
+        """Results a second, over the last few seconds."""
+        latest = self._latest()
+        return (len(latest) - 1) / max(latest[-1][0] - latest[0][0], 1e-6) if latest else 0.0
+
+    @property
+    def latency(self) -> float:
+        """Median seconds from capture to result, over the last few seconds."""
+        ages = sorted(age for _, age in self._latest())
+        return ages[len(ages) // 2] if ages else 0.0
+
+
+class Frame(NamedTuple):
+    source: str  # its name; for a folder, the image's path
+    number: int  # from 0; a gap shows dropped frames
+    time: float  # of capture, in seconds since 1970; for a file, of reading
+    position: float  # seconds on the source's own clock, which never jumps back
+    picture: Picture
+    stats: SourceStats  # of the source that it came from
+    reused: bool = False  # whether its detections are those of an earlier frame

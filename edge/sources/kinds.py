@@ -1,0 +1,47 @@
+"""The two kinds of source: live ones, and recordings."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.detection.images import Picture
+from edge.detection.shapes import Size
+from edge.sources.frames import Frame, SourceStats
+from edge.sources.pictures import FilePicture
+
+
+@dataclass(frozen=True, eq=False)
+class LiveSource:
+    """A camera or stream, which does not wait for its reader."""
+
+    stats: SourceStats
+    connect: Callable[[], Generator[tuple[float, Picture], None, None]] = field(repr=False)  # times and pictures
+    likely_size: Size = Size(1280, 720)  # noqa: RUF009
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A video, an image or a folder of images, of which no frame is dropped."""
+
+    stats: SourceStats
+    location: Path | str = field(repr=False)  # text is a URL
+    images: Sequence[Path] = ()
+
+    def frames(self, decoder_threads: int = 1) -> Iterator[Frame]:
+        stats = self.stats
+        stats.state = "up"
+        for number, (name, position, picture) in enumerate(self._pictures(decoder_threads)):
+            stats.captured += 1
+            yield Frame(name, number, time.time(), position, picture, stats)
+        stats.state = "ended"
+
+    def _pictures(self, threads: int) -> Iterator[tuple[str, float, Picture]]:
+        if self.images:
+            for number, path in enumerate(self.images):
+                yield self.stats.name if path == self.location else str(path), number, FilePicture(path)
+        else:
+            from edge.sources.video import video_pictures
+
+            for picture in video_pictures(self.location, threads, self.stats.name):
+                yield self.stats.name, picture.position, picture

@@ -1,0 +1,62 @@
+"""From what the user named to something that gives frames."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from edge.config import Source
+from edge.config.secrets import fill_secrets, public_url
+from edge.detection.images import IMAGE_SUFFIXES, list_images
+from edge.detection.shapes import Size
+from edge.sources.frames import SourceStats
+from edge.sources.kinds import LiveSource, Recording
+from targets.errors import UserError
+
+MAX_LIVE_SOURCES = 64
+_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "tcp", "udp")
+
+
+def open_sources(sources: Sequence[Source], model_sizes: Sequence[Size]) -> list[LiveSource | Recording]:
+    if not sources:
+        raise UserError("there is nothing to look at; give --camera 0, or --source with a file, folder or URL")
+    opened, seen = [], Counter[str]()
+    for source in sources:
+        name = source.name or public_url(source.source or str(source.camera))
+        seen[name] += 1  # URLs may differ only in the parts that are not shown
+        opened.append(_open(source, SourceStats(name if seen[name] == 1 else f"{name} #{seen[name]}"), model_sizes))
+    if len(opened) > MAX_LIVE_SOURCES and any(isinstance(source, LiveSource) for source in opened):
+        raise UserError(f"one process serves up to {MAX_LIVE_SOURCES} sources beside a live one; start several")
+    return opened
+
+
+def _open(source: Source, stats: SourceStats, model_sizes: Sequence[Size]) -> LiveSource | Recording:
+    if source.is_camera:
+        from edge.sources.camera import CameraReader
+
+        camera = str(source.source) if source.camera is None else source.camera
+        reader = CameraReader(camera, source.frame_size, source.fps, model_sizes)
+        return LiveSource(stats, reader, source.frame_size or LiveSource.likely_size)
+    location, shown = fill_secrets(str(source.source)), public_url(str(source.source))
+    if "://" in location:
+        return _open_url(location, shown, stats)
+    path = Path(location)
+    if path.is_dir():
+        return Recording(stats, path, list_images(path))
+    if not path.exists():
+        cure = f"for a camera, use --camera {shown}" if shown.isdecimal() else "give a video, image, folder or URL"
+        raise UserError(f"{shown} does not exist; {cure}")
+    return Recording(stats, path, [path] if path.suffix.lower() in IMAGE_SUFFIXES else ())
+
+
+def _open_url(url: str, shown: str, stats: SourceStats) -> LiveSource | Recording:
+    from edge.sources.network import is_recording, stream_pictures
+
+    scheme, _, rest = url.strip().partition("://")
+    scheme = scheme.lower()
+    if scheme not in _SCHEMES or not rest:
+        raise UserError(f"{shown} is not a stream's URL; give a plain path, or a URL of {', '.join(_SCHEMES)}")
+    url = f"{scheme}://{rest}"
+    if scheme.startswith("http") and is_recording(url):
+        return Recording(stats, url)
+    return LiveSource(stats, partial(stream_pictures, url))

@@ -1,0 +1,93 @@
+"""From the configuration to the runner's outputs. Each is imported only if it is on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from edge.act.results import Result
+from edge.config import Config
+from edge.outputs.delivery import AnyOutput, BackgroundOutput, Output, Sink
+from edge.outputs.destinations import check_destinations
+from edge.outputs.jsonl import STDOUT, LineFormat, event_lines, open_lines
+from edge.outputs.painter import Painter
+from edge.sources.frames import SourceStats
+from edge.sources.kinds import LiveSource, Recording
+from targets.errors import UserError, install_command
+
+if TYPE_CHECKING:
+    from edge.act.counters import PlaceCounter
+    from edge.outputs.mqtt import Publisher
+    from edge.outputs.snapshots import Snapshots
+
+T = TypeVar("T")
+_WAITING_LINES = 256
+_LIVE_DISK_MB = 1000
+
+
+class Outputs(NamedTuple):
+    all: list[AnyOutput]
+    snapshots: Snapshots | None
+    publisher: Publisher | None
+
+
+def _disk_share(config: Config, live: bool) -> int | None:
+    """The bytes that each capped output may take."""
+    megabytes = config.disk_mb or (_LIVE_DISK_MB if live else None)
+    users = sum(path not in (None, STDOUT) for path in (config.jsonl, config.events, config.snapshots))
+    return int(megabytes * 1e6 / users) if megabytes and users else None
+
+
+def open_outputs(
+    config: Config,
+    sources: Sequence[LiveSource | Recording],
+    counters: Mapping[SourceStats, Sequence[PlaceCounter]],
+    painter: Painter,
+    model_files: Iterable[Path],
+) -> Outputs:
+    """Check every destination. No file is touched until there is a result for it."""
+    live = any(isinstance(source, LiveSource) for source in sources)
+    outputs: list[AnyOutput] = []
+    snapshots = publisher = None
+    paths = [path for path in (config.jsonl, config.events) if path and path != STDOUT]
+
+    def output(name: str, extract: Callable[[Result], T | None], sink: Sink[T], depth: int, rest: float) -> AnyOutput:
+        return BackgroundOutput(name, extract, sink, depth, rest) if live else Output(name, extract, sink)
+
+    def lines(name: str, extract: Callable[[Result], bytes], path: Path) -> AnyOutput:
+        sink = open_lines(path, _disk_share(config, live), overwrite=config.overwrite, resume=live)
+        return output(name, extract, sink, _WAITING_LINES, rest=0)
+
+    if config.jsonl:
+        outputs.append(lines("--jsonl", LineFormat(painter.class_names), config.jsonl))
+    if config.events:
+        outputs.append(lines("--events", event_lines, config.events))
+    if config.snapshots:
+        from edge.outputs.snapshots import Snapshots
+
+        snapshots = Snapshots(config.snapshots, _disk_share(config, live), painter)
+        outputs.append(output("--snapshots", _with_events, snapshots, len(sources) + 8, rest=0))
+        paths.append(config.snapshots / "snapshot.jpg")
+    if config.save:
+        from edge.outputs.annotated import AnnotatedFiles, plan_files
+
+        files = plan_files(config.save, sources)
+        saver = AnnotatedFiles(files, painter, overwrite=config.overwrite, live=live)
+        outputs.append(output("--save", lambda result: result, saver, len(sources) + 2, rest=30))
+        paths += [path for planned in files.values() for path in planned]
+    if paths:
+        recordings = [source for source in sources if isinstance(source, Recording)]
+        inputs = [path for each in recordings for path in (each.location, *each.images) if isinstance(path, Path)]
+        check_destinations(paths, [*inputs, *model_files])
+    if config.mqtt:
+        try:
+            from edge.outputs.mqtt import Publisher
+        except ModuleNotFoundError as error:
+            raise UserError(f"MQTT needs paho-mqtt 2; run: {install_command('service')}") from error
+        outputs.append(publisher := Publisher(config.mqtt, counters))
+    return Outputs(outputs, snapshots, publisher)
+
+
+def _with_events(result: Result) -> Result | None:
+    return result if result.events else None

@@ -1,0 +1,1 @@
+"""TensorRT on the GPU."""

@@ -1,0 +1,103 @@
+"""Building a TensorRT engine for one input shape, on TensorRT 8.6 to 11, or loading it from the cache."""
+
+import hashlib
+import importlib
+import logging
+import time
+from functools import cache
+from typing import Any, NamedTuple
+
+from targets.engine_cache import EngineCache
+from targets.errors import UserError, first_line
+from targets.runtime import InputShape, SessionOptions
+from targets.tensorrt.cuda import CPU_HINT, describe_gpu
+
+OLDEST_TENSORRT = (8, 6)
+RECIPE = 1  # part of every cache key: raise it when `_build` changes
+
+log = logging.getLogger(__name__)
+
+
+class TensorRt(NamedTuple):
+    api: Any
+    logger: Any  # TensorRT keeps the first logger that it sees, for the whole process
+    runtime: Any  # must outlive its engines
+    platform: str  # an engine runs only where this is the same
+
+
+@cache
+def tensorrt() -> TensorRt:
+    try:
+        api = importlib.import_module("tensorrt")
+    except (ImportError, OSError) as error:
+        raise UserError(
+            f"the jetson runtime needs TensorRT ({first_line(error)}); on a Jetson, apt install nvidia-jetpack "
+            f"and make the venv with --system-site-packages; {CPU_HINT}"
+        ) from error
+    if tuple(map(int, api.__version__.split(".")[:2])) < OLDEST_TENSORRT:
+        raise UserError(f"TensorRT {api.__version__} is too old; install JetPack 6 or later; {CPU_HINT}")
+    platform = f"TensorRT {api.__version__} on {describe_gpu()}"
+    logger = api.Logger(api.Logger.WARNING)
+    return TensorRt(api, logger, api.Runtime(logger), platform)
+
+
+def load_engine(options: SessionOptions) -> Any:
+    trt, store = tensorrt(), EngineCache("tensorrt")
+    model = options.model.read_bytes()
+    name = f"{_key(hashlib.sha256(model).hexdigest(), options.shape)}.engine"
+
+    def cached() -> Any:
+        plan = store.read(name)
+        return trt.runtime.deserialize_cuda_engine(plan) if plan else None
+
+    if (engine := cached()) is not None:
+        return engine
+    with store.building():
+        if (engine := cached()) is not None:  # another process built it meanwhile
+            return engine
+        log.info("building an engine for input %s with %s; this takes minutes, once", options.shape, trt.platform)
+        started = time.monotonic()
+        store.write(name, _build(model, options.shape, store))
+        log.info("built the engine in %.0f s", time.monotonic() - started)
+        if (engine := cached()) is None:
+            raise _failure("load the engine that it built")
+    return engine
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(repr((RECIPE, tensorrt().platform, parts)).encode()).hexdigest()[:32]
+
+
+def _failure(action: str) -> UserError:
+    return UserError(f"TensorRT could not {action}; see its messages above, and free memory if they ask; {CPU_HINT}")
+
+
+def _build(model: bytes, shape: InputShape, store: EngineCache) -> bytes:
+    api, logger = tensorrt().api, tensorrt().logger
+    builder = api.Builder(logger)
+    explicit_batch = getattr(api.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
+    network = builder.create_network(0 if explicit_batch is None else 1 << int(explicit_batch))
+    parser = api.OnnxParser(network, logger)
+    if not parser.parse(model):
+        cause = parser.get_error(0).desc() if parser.num_errors else "no reason given"
+        raise UserError(f"TensorRT cannot read the model ({cause}); convert it again for jetson; {CPU_HINT}")
+
+    config = builder.create_builder_config()
+    # INT8 enables the Q/DQ layers and FP16 speeds up the rest. TensorRT 11 has neither, and follows the file's types.
+    for precision in ("INT8", "FP16"):
+        if hasattr(api.BuilderFlag, precision):
+            config.set_flag(getattr(api.BuilderFlag, precision))
+    profile = builder.create_optimization_profile()
+    profile.set_shape(network.get_input(0).name, shape, shape, shape)
+    config.add_optimization_profile(profile)
+
+    timings_name = f"{_key()}.timings"
+    for stored in (store.read(timings_name) or b"", b""):
+        timings = config.create_timing_cache(stored)
+        if timings is not None and config.set_timing_cache(timings, ignore_mismatch=False):
+            break
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
+        raise _failure("build an engine")
+    store.write(timings_name, bytes(timings.serialize()))
+    return bytes(plan)
