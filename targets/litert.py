@@ -25,7 +25,7 @@ def describe() -> str:
 
 
 def load_interpreter(options: SessionOptions) -> Any:
-    interpreter = _interpreter_class()(model_content=options.model.read_bytes(), num_threads=options.threads)
+    interpreter = _interpreter_class()(model_content=options.model.read(), num_threads=options.threads)
     interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], options.shape)
     interpreter.allocate_tensors()
     return interpreter

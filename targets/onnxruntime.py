@@ -16,7 +16,7 @@ def open_session(options: SessionOptions) -> Session:
     # Fused integer kernels would saturate without VNNI, and would quantise what TensorRT leaves in float.
     settings.add_session_config_entry("session.disable_quant_qdq", "1")
     settings.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(options.model.read_bytes(), settings, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(options.model.read(), settings, providers=["CPUExecutionProvider"])
     source = session.get_inputs()[0].name
     names = [output.name for output in session.get_outputs()]
 

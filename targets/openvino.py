@@ -33,10 +33,8 @@ def cpu_settings(threads: int) -> dict[str, object]:
 def _cache_name(options: SessionOptions) -> str:
     processor = [_core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     conditions = options.shape, openvino.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")
-    digest = hashlib.sha256(repr(conditions).encode())
-    for path in (options.model, options.model.with_suffix(".bin")):
-        digest.update(path.read_bytes())
-    return f"{digest.hexdigest()}.blob"
+    files = [file.sha256 for file in (options.model, *options.companions)]
+    return f"{hashlib.sha256(repr((conditions, files)).encode()).hexdigest()}.blob"
 
 
 def _compiled(options: SessionOptions) -> Any:
@@ -50,7 +48,7 @@ def _compiled(options: SessionOptions) -> Any:
     if (compiled := cached()) is None:
         with cache.building():
             if (compiled := cached()) is None:
-                model = _core.read_model(options.model)
+                model = _core.read_model(options.model.read(), options.companions[0].read())
                 model.reshape(list(options.shape))
                 compiled = _core.compile_model(model, "CPU", settings)
                 cache.write(name, compiled.export_model().getvalue())

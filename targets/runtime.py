@@ -1,11 +1,12 @@
 """What the detector needs from an inference runtime."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from targets.held_file import HeldFile
 
 Pixels = NDArray[np.uint8]
 Outputs = Mapping[str, NDArray[Any]]
@@ -19,6 +20,7 @@ A session serves one thread at a time, and its outputs last only until its next 
 
 
 class SessionOptions(NamedTuple):
-    model: Path
+    model: HeldFile
     shape: InputShape
     threads: int
+    companions: tuple[HeldFile, ...] = ()

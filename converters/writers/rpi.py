@@ -28,6 +28,7 @@ from converters.writers.tflite_integers import to_integers
 from edge.detection.bundle import input_shape
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import HOMOGENEOUS
+from targets.held_file import HeldFile
 from targets.litert import load_interpreter
 from targets.runtime import SessionOptions
 
@@ -118,7 +119,7 @@ def write(plan: Plan, folder: Path) -> ModelFile:
     writer = RpiWriter(plan)
     model, path = writer.model(), folder / "model.tflite"
     path.write_bytes(to_integers(float_tflite(model), model, writer.params_of, writer.kernel_steps))
-    undelegated = _undelegated(SessionOptions(path, writer.shape, 1))
+    undelegated = _undelegated(SessionOptions(HeldFile(path), writer.shape, 1))
     return ModelFile(path.name, (), -MIDDLE_CODE, writer.pixels_per_column, undelegated)
 
 

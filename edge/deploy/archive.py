@@ -21,7 +21,7 @@ def _copy_bundle(bundle: Bundle, folder: Path) -> None:
     require_selftest(bundle)
     folder.mkdir()
     for name in (bundle.model_file, *bundle.companion_files, *SELFTEST_FILES):
-        shutil.copyfile(bundle.folder / name, folder / name)
+        (folder / name).write_bytes(bundle.file(name).read())
     write_bundle(replace(bundle, folder=folder), SELFTEST_FILES)
 
 

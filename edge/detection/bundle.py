@@ -1,6 +1,7 @@
 """The bundle: a folder that holds a converted model and describes itself. docs/bundle.md has the format."""
 
 import hashlib
+import io
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -14,6 +15,7 @@ from edge.detection.shapes import Size
 from edge.detection.thin_head import ThinHead
 from targets import TARGETS
 from targets.errors import UserError
+from targets.held_file import HeldFile
 from targets.runtime import InputShape
 
 FORMAT_VERSION = 1
@@ -33,6 +35,10 @@ class Bundle:
     companion_files: tuple[str, ...] = ()  # further files that the runtime reads
     pixels_per_column: int = 1  # the model reads a row's bytes as this many pixels side by side
     origin: Mapping[str, Any] = field(default_factory=dict)  # the weights, and what they were calibrated on
+    held: Mapping[Path, HeldFile] = field(default_factory=dict)  # the files as `read_bundle` checked them
+
+    def file(self, name: str) -> HeldFile:
+        return self.held.get(self.folder / name) or HeldFile(self.folder / name)
 
     def input_shape(self, size: Size) -> InputShape:
         return input_shape(size, self.pixels_per_column)
@@ -105,13 +111,14 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
         )
     if manifest["target"] not in TARGETS:
         raise ValueError(f"unknown target {manifest['target']!r}")
-    hashes = manifest["files"]
+    hashes, held = manifest["files"], {}
     for name in {manifest["model"], *manifest["companions"], HEAD_WEIGHTS, *hashes}:
         if Path(name).name != name or not (folder / name).is_file():
             raise ValueError(f"{name} is missing")
-        if _sha256(folder / name) != hashes[name]:
+        held[folder / name] = file = HeldFile(folder / name)
+        if file.sha256 != hashes[name]:
             raise ValueError(f"{name} does not match its hash")
-    with np.load(folder / HEAD_WEIGHTS) as arrays:
+    with np.load(io.BytesIO(held[folder / HEAD_WEIGHTS].read())) as arrays:
         heads = tuple(
             ThinHead(
                 head_from_json(record["decoding"]),
@@ -131,4 +138,4 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if any(len(thin.bias) != thin.head.predictions * (5 + len(class_names)) for thin in heads):
         raise ValueError("its class names and anchors do not fit its heads")
     model = manifest["model"], tuple(manifest["companions"]), int(manifest["input"]["pixels_per_column"])
-    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"])
+    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held)

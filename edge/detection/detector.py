@@ -73,8 +73,8 @@ class Detector:
     def load(self, size: Size) -> Session:
         """Load the model for one of the bundle's input sizes. Otherwise the first image that needs it does."""
         if size not in self._sessions:
-            model = self.bundle.folder / self.bundle.model_file
-            options = SessionOptions(model, self.bundle.input_shape(size), self._threads)
+            model, *companions = map(self.bundle.file, (self.bundle.model_file, *self.bundle.companion_files))
+            options = SessionOptions(model, self.bundle.input_shape(size), self._threads, tuple(companions))
             self._sessions[size] = TARGETS[self.runtime].open_session(options)
         return self._sessions[size]
 

@@ -3,6 +3,7 @@
 The stored input is drawn here, so a bundle's self-test holds nothing of its user's pictures.
 """
 
+import io
 from typing import Any
 
 import cv2
@@ -67,10 +68,10 @@ def deviation(found: NDArray[Any], expected: NDArray[Any]) -> float:
 def run_selftest(bundle: Bundle, runtime: str | None = None) -> float:
     """Return the worst output's deviation, or raise UserError if it is beyond the tolerance."""
     require_selftest(bundle)
-    pattern = cv2.imdecode(np.fromfile(bundle.folder / INPUT, np.uint8), cv2.IMREAD_COLOR)
+    pattern = cv2.imdecode(np.frombuffer(bundle.file(INPUT).read(), np.uint8), cv2.IMREAD_COLOR)
     detector = Detector(bundle, runtime=runtime)
     outputs = detector.infer(np.asarray(pattern, np.uint8))
-    with np.load(bundle.folder / EXPECTED) as expected:
+    with np.load(io.BytesIO(bundle.file(EXPECTED).read())) as expected:
         worst, name = max((deviation(outputs.get(name, np.empty(0)), expected[name]), name) for name in expected)
     tolerance = INT8_TOLERANCE if TARGETS[bundle.target].scheme else FLOAT_TOLERANCE
     if worst > tolerance:

@@ -43,8 +43,7 @@ def tensorrt() -> TensorRt:
 
 def load_engine(options: SessionOptions) -> Any:
     trt, store = tensorrt(), EngineCache("tensorrt")
-    model = options.model.read_bytes()
-    name = f"{_key(hashlib.sha256(model).hexdigest(), options.shape)}.engine"
+    name = f"{_key(options.model.sha256, options.shape)}.engine"
 
     def cached() -> Any:
         plan = store.read(name)
@@ -57,7 +56,7 @@ def load_engine(options: SessionOptions) -> Any:
             return engine
         log.info("building an engine for input %s with %s; this takes minutes, once", options.shape, trt.platform)
         started = time.monotonic()
-        store.write(name, _build(model, options.shape, store))
+        store.write(name, _build(options.model.read(), options.shape, store))
         log.info("built the engine in %.0f s", time.monotonic() - started)
         if (engine := cached()) is None:
             raise _failure("load the engine that it built")

@@ -11,6 +11,7 @@ from edge import Detector, UserError
 from edge.detection.bundle import read_bundle
 from edge.detection.selftest import run_selftest, write_selftest
 from targets import JETSON, engine_cache
+from targets.held_file import HeldFile
 from targets.runtime import SessionOptions
 from targets.tensorrt.cuda import CudaError
 from tests.jetson.conftest import CUDA_LAYOUTS
@@ -125,15 +126,20 @@ def test_processes_share_one_build(boot, bundle):
     assert ([worker.exitcode for worker in workers], builds.value) == ([0, 0, 0], 1)
 
 
-def test_the_cache_drops_the_least_recently_used(boot, monkeypatch):
+def test_the_cache_drops_the_least_recently_used_and_only_its_own(boot, monkeypatch):
     monkeypatch.setattr(engine_cache, "KEPT_FILES", 2)
     store = engine_cache.EngineCache("tensorrt")
+    used, unused, new, lookalike = (f"{digit * 32}.engine" for digit in "abcd")
+    others = {"notes.txt", "partial", "1234567890123456789.blob", lookalike}
     with store.building():
-        for name in ("used", "unused", "new"):
+        (store.folder / "models").mkdir()
+        for name in others:
+            (store.folder / name).write_text("the user's")
+        for name in (used, unused, new):
             store.write(name, b"plan")
             time.sleep(0.02)
-            store.read("used")
-    assert {path.name for path in store.folder.iterdir()} == {"used", "new"}
+            store.read(used)
+    assert {path.name for path in store.folder.iterdir()} == {used, new, "models", *others}
 
 
 @pytest.mark.parametrize("failing", ["enqueue", "cudaStreamBeginCapture", "cudaGraphInstantiate"])
@@ -175,4 +181,4 @@ def test_failures_name_the_way_out_and_never_switch_runtime(boot, bundle, monkey
         trt.cuda.failing["cudaGetDevice"] = Status.cudaErrorNoDevice
     model = bundle / ("manifest.json" if cause == "read" else read_bundle(bundle).model_file)
     with pytest.raises(UserError, match=f"{cause}.*--runtime onnx"):
-        JETSON.open_session(SessionOptions(model, (1, 160, 256, 3), 1))
+        JETSON.open_session(SessionOptions(HeldFile(model), (1, 160, 256, 3), 1))
