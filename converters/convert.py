@@ -1,7 +1,6 @@
 """A whole conversion: gather the inputs, write the model, check it beside float, report and publish."""
 
 import hashlib
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,6 +17,7 @@ from edge.detection.bundle import Bundle, read_bundle, write_bundle
 from edge.detection.selftest import write_selftest
 from edge.detection.shapes import Size, best_size
 from edge.evaluation.scoring import scores_as_json
+from edge.scratch import scratch_folder
 from targets import FLOAT, TARGETS
 from targets.errors import UserError
 
@@ -85,7 +85,7 @@ def convert(
     if target not in TARGETS:
         raise UserError(f"there is no target {target!r}; choose from: {', '.join(TARGETS)}")
     out = out or Path("build", target)
-    with publishing(out) as folder, tempfile.TemporaryDirectory() as scratch:
+    with publishing(out) as folder, scratch_folder() as scratch:
         inputs = gather(TARGETS[target], weights, calib, val, size)
         network = inputs.checkpoint.network
         written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
@@ -93,5 +93,5 @@ def convert(
         bundle = read_bundle(folder)  # from here on, only what the device will read
         if not TARGETS[target].scheme:
             return _check_and_report(inputs, written, {"float": bundle}, out)
-        reference = write_model(FLOAT.name, network, inputs.sizes, [], Path(scratch)).bundle
+        reference = write_model(FLOAT.name, network, inputs.sizes, [], scratch).bundle
         return _check_and_report(inputs, written, {"float": reference, "int8": bundle}, out)

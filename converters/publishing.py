@@ -4,10 +4,11 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.detection.bundle import MANIFEST
+from edge.scratch import scratch_folder
 from targets.errors import UserError
 
 
@@ -24,23 +25,33 @@ def _bundle_files(folder: Path) -> set[str]:
     raise UserError(f"{folder} is not a bundle, so it is not replaced; give another --out, or remove it")
 
 
-def _swap(new: Path, folder: Path, previous: Path) -> None:
-    if not folder.exists():
-        new.rename(folder)
-        return
+def _settle(previous: Path, folder: Path, scratch: Path) -> None:
+    """End a swap, which may have been cut short: the previous bundle goes back unless a new one has its place."""
+    if previous.exists():
+        previous.rename(Path(tempfile.mkdtemp(dir=scratch)) if (folder / MANIFEST).exists() else folder)
+
+
+def _carry_over(folder: Path, new: Path) -> None:
+    """What the user keeps beside a bundle, such as a config file, stays with it."""
     replaced = _bundle_files(folder) | {path.name for path in new.iterdir()}
 
     def leave_out(parent: str, _: list[str]) -> set[str]:
         return replaced if Path(parent) == folder else set()
 
-    # What the user keeps beside a bundle, such as a config file, stays with it.
     shutil.copytree(folder, new, symlinks=True, ignore=leave_out, dirs_exist_ok=True)
+
+
+@contextmanager
+def _parents_of(folder: Path) -> Iterator[None]:
+    """Those that had to be made are removed again if they stay empty."""
+    missing = [parent for parent in folder.parents if not parent.exists()]
     try:
-        folder.rename(previous)
-        new.rename(folder)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        yield
     finally:
-        if not folder.exists():
-            previous.rename(folder)
+        with suppress(OSError):
+            for parent in missing:
+                parent.rmdir()
 
 
 @contextmanager
@@ -48,9 +59,16 @@ def publishing(folder: Path) -> Iterator[Path]:
     """Gives an empty folder, which takes the place of `folder` if the block succeeds."""
     _bundle_files(folder)
     folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as aside:
-        new = Path(aside, "new")  # a folder of its own, as the temporary one is readable only by its owner
+    previous = folder.with_name(f".{folder.name}.previous-bundle")  # not in the scratch folder, which a kill forfeits
+    with _parents_of(folder), scratch_folder(folder.parent) as scratch:
+        _settle(previous, folder, scratch)
+        new = scratch / "new"  # a folder of its own, as the scratch folder is readable only by its owner
         new.mkdir()
         yield new
-        _swap(new, folder, Path(aside, "previous"))
+        try:
+            if folder.exists():
+                _carry_over(folder, new)
+                folder.rename(previous)
+            new.rename(folder)
+        finally:
+            _settle(previous, folder, scratch)

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,6 +13,7 @@ from statistics import median, quantiles
 from edge.cli import Parser, run_command
 from edge.config import Config
 from edge.config.flags import configure
+from edge.scratch import scratch_folder
 from edge.stream.timing import WARM_UP_FRAMES, measure
 from targets.cameras import CameraError
 from targets.errors import UserError
@@ -104,7 +104,7 @@ def main() -> None:
     options, arguments = parser.parse_known_args()
     if not 0 < options.seconds <= 3600:
         raise UserError(f"--seconds is {options.seconds:g}; give up to 3600")
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         if not configure(arguments).sources:
             _write_video(video := Path(scratch, "generated.mp4"))
             arguments += ["--source", str(video)]

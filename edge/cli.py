@@ -1,9 +1,10 @@
-"""What every command shares: logging to stderr, and a user's mistake as one line with exit status 2."""
+"""What every command shares: logging to stderr, a user's mistake as one line with status 2, and stopping cleanly."""
 
 import argparse
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -27,6 +28,16 @@ def comma_separated(arguments: Iterable[str]) -> tuple[str, ...]:
     return tuple(item.strip() for text in arguments for item in text.split(",") if item.strip())
 
 
+class Stopped(KeyboardInterrupt):
+    """SIGTERM or SIGHUP, which unwind the command as Ctrl-C does. Its argument is the signal's number."""
+
+
+def _stop(number: int, _frame: object) -> None:
+    # make and shells pass on a signal that their whole group got, and the second must not cut the cleaning up short.
+    if not isinstance(sys.exc_info()[1], KeyboardInterrupt):
+        raise Stopped(number)
+
+
 def run_command(main: Callable[[], int | None], extra: str = "media") -> NoReturn:
     """Run `main` and exit with its status. `extra` names the install that has the command's libraries."""
     # By default torch's threads spin so long for each other that one busy core slows them down thirtyfold.
@@ -36,8 +47,13 @@ def run_command(main: Callable[[], int | None], extra: str = "media") -> NoRetur
     logging.basicConfig(format="%(message)s")
     for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, _stop)
     try:
         sys.exit(main())
+    except Stopped as stopped:
+        sys.exit(128 + stopped.args[0])
     except KeyboardInterrupt:
         sys.exit(130)
     except UserError as error:

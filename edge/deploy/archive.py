@@ -3,7 +3,6 @@
 import json
 import shutil
 import tarfile
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from edge.config import read_config
 from edge.deploy.wheel import write_wheel
 from edge.detection.bundle import Bundle, write_bundle
 from edge.detection.selftest import SELFTEST_FILES, require_selftest
+from edge.scratch import scratch_folder
 from targets import TARGETS, installer
 from targets.errors import UserError
 from targets.installer.releases import ARCHIVE_VERSION, DEFAULT_CONFIG, DESCRIPTION
@@ -52,7 +52,7 @@ def write_archive(bundle: Bundle, config: Path | None, path: Path) -> None:
     if config and not read_config(config).sources:
         raise UserError(f"{config} names no camera or stream; add a [[sources]] table with `camera = 0` or a `source`")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    with scratch_folder(path.parent) as scratch:
         folder, partial = Path(scratch, f"edge-yolo-{bundle.target}"), Path(scratch, path.name + ".partial")
         folder.mkdir()
         _stage(bundle, config, folder)

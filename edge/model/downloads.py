@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-import tempfile
 import urllib.request
 import zipfile
 import zlib
@@ -13,6 +12,7 @@ from urllib.error import URLError
 
 from tqdm import tqdm
 
+from edge.scratch import scratch_folder
 from targets.cache import cache_folder
 from targets.errors import UserError
 
@@ -49,7 +49,7 @@ def fetch(release: str, name: str) -> Path:
     url = f"{(os.environ.get('EDGE_YOLO_MIRROR') or release).rstrip('/')}/{name}"
     log.info("Downloading %s", url)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as aside:
+    with scratch_folder(path.parent) as aside:
         try:
             _download(url, Path(aside, name))
         except (OSError, HTTPException, ValueError, zipfile.BadZipFile, zlib.error) as error:
@@ -69,7 +69,7 @@ def coco128() -> Path:
     folder = cache_folder() / "coco128"
     if not folder.is_dir():
         archive = fetch(COCO128_RELEASE, "coco128.zip")
-        with tempfile.TemporaryDirectory(dir=folder.parent) as aside:
+        with scratch_folder(folder.parent) as aside:
             try:
                 shutil.unpack_archive(archive, Path(aside, "unpacked"))
             except (shutil.ReadError, zipfile.BadZipFile, zlib.error) as error:
