@@ -21,9 +21,9 @@ class Board(Enum):
 
 
 def read_value(path: Path) -> str:
-    """A kernel file's text, or nothing: sensors that are powered down fail to read."""
+    """A kernel file's text, or nothing: a sensor that is powered down fails to read, or reads as None."""
     try:
-        return path.read_bytes().decode(errors="replace").strip("\0\n ")
+        return (path.read_bytes() or b"").decode(errors="replace").strip("\0\n ")
     except OSError:
         return ""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from edge.act.results import Result
 from edge.outputs.destinations import STREAM_FOLDERS, make_way
 from edge.outputs.retention import Retention, timestamp
+from targets.stdout import duplicate_stdout
 
 STDOUT = Path("-")
 _START = b'{"source": '
@@ -58,8 +59,8 @@ class LineFile:
             raise
 
     def _open(self) -> int:
-        if self._path == STDOUT:
-            return os.dup(1)
+        if self._path in (STDOUT, Path("/dev/stdout"), Path("/dev/fd/1")):
+            return duplicate_stdout()
         if self._resume and not self._overwrite and self._path.is_file():
             with self._path.open("r+b") as file:
                 if file.read(len(_START)) == _START:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from targets.cameras import DEFAULT_FPS, READ_SECONDS, Camera, CameraError, Request, Shot, capture_time, csi_problem
+from targets.stdout import divert_native_stdout
 
 _DEFAULT_SIZE = (1280, 720)
 _MJPG = int.from_bytes(b"MJPG", "little")
@@ -50,6 +51,7 @@ def argus_shots(camera: Camera, request: Request) -> Generator[Shot, None, None]
     # Before 4.7, OpenCV's GStreamer reader has no time-out and refuses to open if it is given one.
     has_timeout = tuple(map(int, cv2.__version__.split(".")[:2])) >= (4, 7)
     limits = [cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_SECONDS * 1000] if has_timeout else []
+    divert_native_stdout()  # nvarguscamerasrc prints from its own threads, for as long as it lives
     capture = cv2.VideoCapture(" ! ".join(pipeline), cv2.CAP_GSTREAMER, limits)
     yield from _shots(capture, camera, "check its cable, its size and rate, and that nvargus-daemon runs")
 

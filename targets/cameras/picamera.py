@@ -1,7 +1,9 @@
 """A Raspberry Pi's CSI camera, through picamera2. The camera's own scaler makes the model's input."""
 
 import concurrent.futures
+import os
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any
 
 from targets.cameras import DEFAULT_FPS, READ_SECONDS, Camera, CameraError, Dimensions, Request, Shot, capture_time
@@ -9,16 +11,29 @@ from targets.errors import first_line
 from targets.runtime import Pixels
 
 _BINNED_FPS = 40  # what every official sensor reaches at half its resolution
+_CONTINUOUS_FOCUS = 2  # libcamera's AfModeEnum.Continuous; it starts in manual, at 1 m
+
+
+def _open(camera: Camera) -> Any:
+    from picamera2 import Picamera2
+
+    # In two steps, because a constructor that fails keeps a pipe open, and sometimes the camera too.
+    device = Picamera2.__new__(Picamera2)
+    try:
+        Picamera2.__init__(device, int(camera.device))
+    except (RuntimeError, IndexError, OSError) as error:
+        with suppress(Exception):  # it trips over whatever the constructor did not reach
+            device.close()
+        if hasattr(device, "notifymeread") and not device.notifymeread.closed:
+            device.notifymeread.close()
+            os.close(device.notifyme_w)
+        cause = first_line(error.__cause__ or error)
+        raise CameraError(f"cannot open {camera.name} ({cause}); close its other users, and join group video") from None
+    return device
 
 
 def picamera_shots(camera: Camera, request: Request) -> Generator[Shot, None, None]:
-    from picamera2 import Picamera2
-
-    try:
-        device = Picamera2(int(camera.device))
-    except (RuntimeError, IndexError, OSError) as error:
-        cause = first_line(error.__cause__ or error)
-        raise CameraError(f"cannot open {camera.name} ({cause}); close its other users, and join group video") from None
+    device = _open(camera)
     try:
         device.configure(_configuration(device, request))
         streams = device.camera_configuration()  # libcamera adjusts sizes without an error
@@ -42,6 +57,8 @@ def _configuration(device: Any, request: Request) -> Any:
         # Left to choose, libcamera serves a small frame from a mode that crops away most of the view.
         streams["raw"] = {"size": (width // 2, height // 2)}
     controls = {"FrameRate": fps} if "FrameDurationLimits" in device.camera_controls else {}
+    if "AfMode" in device.camera_controls:
+        controls["AfMode"] = _CONTINUOUS_FOCUS
     return device.create_preview_configuration(**streams, controls=controls)
 
 

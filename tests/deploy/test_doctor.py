@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +70,13 @@ def test_a_hot_jetson_without_tensorrt_or_its_camera_daemon(examine, monkeypatch
     report = examine(files | {"model": JETSON, "bin/nvpmodel": "NV Power Mode: 7W\n1"})
     assert "nvidia-jetpack" in report["runtime"] and "power mode 7W" in report["acceleration"]
     assert "slowed by heat" in report["throttling"] and "restart nvargus-daemon" in report["cameras"]
+
+
+def test_an_offline_thermal_zone_is_no_problem(examine, monkeypatch):
+    read_bytes = Path.read_bytes  # the kernel answers EAGAIN, which Python's buffered read gives as None
+    monkeypatch.setattr(Path, "read_bytes", lambda path: None if "zone1" in str(path) else read_bytes(path))
+    files = {f"sys/class/thermal/thermal_zone{number}/temp": "47000" for number in range(2)}
+    assert examine(files)["throttling"].startswith("ok: the hottest sensor reads 47 C")
 
 
 def test_devices_closed_to_the_user_or_the_service(examine, monkeypatch, tmp_path):

@@ -1,6 +1,7 @@
 """Stand-ins for picamera2 and for OpenCV's V4L2 and GStreamer readers, as strict as the real ones."""
 
 import concurrent.futures
+import os
 import re
 import time
 from types import SimpleNamespace
@@ -57,11 +58,16 @@ class Picamera2:
 
     def __init__(self, position):
         assert "usb" not in self.state.cameras[position]["Id"]
+        reader, self.notifyme_w = os.pipe()
+        self.notifymeread, self.is_open = os.fdopen(reader, "rb"), False
         if self.state.busy or self.state.open:
             raise RuntimeError("Camera __init__ sequence did not complete.") from RuntimeError(
                 "Device or resource busy"
             )
         self.state.open, self.started, self.held, self.job_queued = self, False, 0, False
+        self.is_open = True
+        if self.state.heap_closed:
+            raise PermissionError(13, "Permission denied", "/dev/dma_heap/linux,cma")
 
     def create_preview_configuration(self, main, lores=None, raw=None, controls=None):
         for stream in filter(None, (main, lores, raw)):
@@ -74,6 +80,9 @@ class Picamera2:
         main, lores = config["main"], config["lores"]
         if self.started or (lores and (lores["format"] != "YUV420" or np.greater(lores["size"], main["size"]).any())):
             raise RuntimeError("bad configuration")
+        if config["controls"].keys() - {"FrameRate", *self.camera_controls}:
+            raise RuntimeError("a control is not advertised by libcamera")
+        self.focuses = config["controls"].get("AfMode", 0) == 2  # manual, auto on a trigger, continuous
         self.config = config | {"main": main | {"size": tuple(np.minimum(main["size"], (1024, 768)).tolist())}}
 
     def camera_configuration(self):
@@ -96,8 +105,12 @@ class Picamera2:
         self.job_queued = False
 
     def close(self):
+        if not self.is_open:
+            return
         assert not self.job_queued, "would wait for ever"
-        self.state.open = None
+        self.notifymeread.close()
+        os.close(self.notifyme_w)
+        self.state.open, self.is_open = None, False
 
 
 class Capture:
@@ -149,3 +162,8 @@ class ArgusCapture(Capture):
         assert parameters[::2] == [cv2.CAP_PROP_READ_TIMEOUT_MSEC]
         match = re.fullmatch(self.PIPELINE, pipeline)
         self.size, self.format, self.converts = (int(match[1]), int(match[2])), b"BGR3", True
+        os.write(1, b"GST_ARGUS: Creating output stream\n")
+
+    def read(self):
+        os.write(1, b"CONSUMER: Producer has connected; continuing.\n")
+        return super().read()

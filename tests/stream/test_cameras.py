@@ -1,7 +1,11 @@
+import json
 import logging
 import shutil
+import subprocess
 import sys
 import time
+from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -15,7 +19,7 @@ from edge.stream.runner import Runner
 from targets import board, cameras
 from targets.cameras import opencv as opencv_camera
 from tests.stream.fake_cameras import EXPOSURE_AGE, ArgusCapture, Picamera2, UsbCapture
-from tests.stream.rigs import assert_red_square, consuming, wait_for
+from tests.stream.rigs import ROOT, assert_red_square, consuming, wait_for
 
 CSI = {"Id": "/base/soc/i2c0mux/i2c@1/imx219@10", "Num": 1, "Model": "imx219"}
 UVC = {"Id": "/base/scb/pcie@7d500000/pci@0,0/usb@0,0-1.1:1.0-046d:0825", "Num": 0, "Model": "C270"}
@@ -45,7 +49,7 @@ def plug(tmp_path, monkeypatch, caplog):
 @pytest.fixture
 def pi(plug, monkeypatch):
     board.BOARD_MODEL.write_text("Raspberry Pi 4 Model B Rev 1.4\0")
-    Picamera2.state = SimpleNamespace(cameras=[CSI, UVC], busy=False, cable_fault=False, open=None)
+    Picamera2.state = SimpleNamespace(cameras=[CSI, UVC], busy=False, cable_fault=False, heap_closed=False, open=None)
     monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=Picamera2))
     return Picamera2.state
 
@@ -91,6 +95,25 @@ def test_a_pi_camera_that_is_late_busy_and_faulty(pi, model, monkeypatch):
         assert not runner.state().hangs
 
 
+@pytest.mark.parametrize("fault", ["busy", "heap_closed"])
+def test_a_failed_open_keeps_no_descriptor_and_frees_the_camera(pi, fault):
+    setattr(pi, fault, True)
+    camera, before = CameraReader(0, None, None, input_sizes("256")), len(list(Path("/dev/fd").iterdir()))
+    for _ in range(50):
+        with pytest.raises(cameras.CameraError, match="cannot open imx219"):
+            next(camera())
+    assert pi.open is None and len(list(Path("/dev/fd").iterdir())) < before + 10
+
+
+@pytest.mark.parametrize("has_motor", [True, False])
+def test_a_lens_with_a_motor_keeps_focusing(pi, monkeypatch, has_motor):
+    if has_motor:
+        monkeypatch.setitem(Picamera2.camera_controls, "AfMode", (0, 2, 0))
+    with closing(CameraReader(0, None, None, input_sizes("256"))()) as frames:
+        next(frames)
+        assert pi.open.focuses == has_motor
+
+
 def test_a_missing_picamera2_names_its_cure(pi, monkeypatch):
     monkeypatch.setitem(sys.modules, "picamera2", None)
     with pytest.raises(cameras.CameraError, match="apt install python3-picamera2"):
@@ -121,9 +144,30 @@ def test_a_jetson_camera_goes_through_argus(plug, model, monkeypatch):
     plug(0, "vi-output, imx219 9-0010", "platform/vi")
     plug(1, "vi-output, imx219 10-0010", "platform/vi")
     monkeypatch.setattr(cv2, "VideoCapture", ArgusCapture)
+    monkeypatch.setattr(opencv_camera, "divert_native_stdout", lambda: None)  # it would outlast the test
     monkeypatch.setattr(cv2, "getBuildInformation", lambda: "GStreamer:    NO")
     with pytest.raises(cameras.CameraError, match="JetPack's OpenCV"):
         next(CameraReader(1, None, None, input_sizes("256"))())
     monkeypatch.setattr(cv2, "getBuildInformation", lambda: "GStreamer:    YES (1.20.3)")
     assert first_result(model, camera=1).frame.picture.size == (256, 144)
     assert_red_square(first_result(model, camera=1, size="512x384").detections, scale=2)
+
+
+ON_ARGUS = """
+import cv2, sys
+from edge.sources import camera
+from edge.stream.runner import Runner
+from tests.stream.fake_cameras import ArgusCapture
+cv2.VideoCapture = ArgusCapture
+camera.list_cameras = lambda: [camera.Camera("argus", "imx219", "1", "csi")]
+with Runner(0, model=sys.argv[1], jsonl=sys.argv[2]) as runner:
+    print('{"printed": %d}' % len(list(zip(range(3), runner))), flush=True)
+"""
+
+
+@pytest.mark.parametrize("destination", ["-", "/dev/stdout"])
+def test_argus_never_prints_among_the_results(model, destination):
+    command = [sys.executable, "-c", ON_ARGUS, model, destination]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert {"printed": 3} in lines and len(lines) > 3 and "GST_ARGUS" in done.stderr
