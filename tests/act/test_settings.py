@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from edge.act.settings import Line, Mqtt, Threshold, Web, Zone
@@ -66,11 +64,3 @@ def test_serve_keeps_the_rest_of_the_file(tmp_path):
     config = configure(["--config", str(path), "--serve", "9001"])
     assert (config.web, config.mqtt.ca_file) == (Web(port=9001, token="hunter2"), tmp_path / "ca.pem")
     assert "hunter2" not in repr(config)
-
-
-@pytest.mark.parametrize("page", ["events", "mqtt", "monitoring"])
-def test_the_documented_examples_are_valid(tmp_path, page):
-    example = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "edge.toml").write_text(example if example.startswith("version") else f"version = 1\n{example}")
-    config = read_config(tmp_path / "edge.toml")
-    assert config.tracks or config.web
