@@ -19,7 +19,7 @@ from tqdm import tqdm
 from edge.data import Dataset, load_dataset
 from edge.data.loading import DESCRIPTION_SUFFIXES
 from edge.detection.detector import letterbox_for
-from edge.detection.images import ArrayPicture, Picture, is_image, list_images, read_image
+from edge.detection.images import ArrayPicture, Picture, is_still, list_images, read_image
 from edge.detection.shapes import Size
 from edge.sources.video import LENIENT_METADATA, VideoPicture, decode_packet
 from edge.threads import usable_cores
@@ -155,4 +155,4 @@ def open_source(path: Path) -> Source:
             return Files(path, list_images(path))
     if path.suffix.lower() in DESCRIPTION_SUFFIXES:
         return training_images(load_dataset(path))
-    return Files(path, [path]) if is_image(path) else Video(path)
+    return Files(path, [path]) if is_still(path) else Video(path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.detection.boxes import Detections, Floats, Indices
 from edge.detection.letterbox import Letterbox
-from edge.detection.nms import suppress
+from edge.detection.nms import MAX_DETECTIONS, suppress
 from edge.detection.rules import OBJECTNESS as OBJECTNESS
 from edge.detection.rules import RULES
 from targets.errors import UserError
@@ -76,6 +76,7 @@ class Selection:
     iou: float = 0.45
     class_ids: tuple[int, ...] | None = None
     every_class: bool = False  # report each class above `conf`, as mAP expects, and not just a box's best
+    limit: int = MAX_DETECTIONS
 
     def __post_init__(self) -> None:
         for name, value in (("conf", self.conf), ("iou", self.iou)):
@@ -119,5 +120,5 @@ def select(candidates: Sequence[Detections], selection: Selection, letterbox: Le
         return found
     if selection.class_ids is not None:
         found = found[np.isin(found.class_ids, selection.class_ids)]
-    found = suppress(found, selection.iou)
+    found = suppress(found, selection.iou, selection.limit)
     return Detections(letterbox.to_source(found.xyxy), found.scores, found.class_ids)

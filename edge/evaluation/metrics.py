@@ -1,6 +1,6 @@
 """COCO metrics over Detections, and agreement between two models."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from edge.data.dataset import Ignored, Sample
 from edge.detection.boxes import Detections, Floats, Indices, box_iou
 from edge.detection.decoding import Selection
-from edge.detection.nms import suppress
+from edge.detection.nms import MAX_DETECTIONS, suppress
 
-SCORING = Selection(conf=0.001, iou=0.6, every_class=True)  # what mAP is measured with
+COCO_BOXES = 100  # COCO scores this many of a class in an image
+_DETECTIONS_PER_LABEL = 3
 DEPLOYED = Selection()
 REFERENCE_CONF = 0.25
 CONVERTED_CONF = 0.05
@@ -51,6 +52,12 @@ class Scores:
     classes: Sequence[ClassScores]  # those that have a labelled box
 
 
+def scoring_selection(samples: Sequence[Sample]) -> Selection:
+    """What mAP is measured with. Faint boxes are endless, so the most crowded image sets how many are worth keeping."""
+    most = max([COCO_BOXES, *(len(sample.xyxy) + len(sample.ignored) for sample in samples)])
+    return Selection(conf=0.001, iou=0.6, every_class=True, limit=min(_DETECTIONS_PER_LABEL * most, MAX_DETECTIONS))
+
+
 def _by_class(images: Sequence[Truth] | Sequence[Detections], values: Sequence[NDArray[Any]]) -> dict[int, Rows]:
     """For each class, rows of image number, box, and that box's entry in `values`."""
     numbers = np.repeat(np.arange(len(images)), [len(image.xyxy) for image in images])
@@ -72,13 +79,15 @@ def _record(image: float, left: float, top: float, right: float, bottom: float, 
 
 
 def _precisions(labels: Sequence[Record], detections: Sequence[Record]) -> NDArray[np.float64]:
-    """One class's precision, by IoU threshold and recall."""
+    """One class's precision, by IoU threshold and recall. COCO's cap is lifted where it would cut the labels."""
+    crowded = max(Counter(label["image_id"] for label in labels).values()) > COCO_BOXES
     images = [{"id": image} for image in {record["image_id"] for record in (*labels, *detections)}]
     for number, record in enumerate((*labels, *detections), 1):
         record["id"] = number
     sides = [COCO({"images": images, "categories": [{"id": 0}], "annotations": side}) for side in (labels, detections)]
     scorer = COCOeval_faster(*sides, "bbox")
-    scorer.params.areaRng, scorer.params.areaRngLbl, scorer.params.maxDets = [[0, 1e10]], ["all"], [100]
+    scorer.params.areaRng, scorer.params.areaRngLbl = [[0, 1e10]], ["all"]
+    scorer.params.maxDets = [MAX_DETECTIONS if crowded else COCO_BOXES]
     scorer.evaluate()
     scorer.accumulate()
     return np.array(scorer.eval["precision"][..., 0, 0, 0])
@@ -126,7 +135,7 @@ def _hits_and_false_alarms(truth: Truth, found: Detections) -> tuple[int, int]:
 
 
 def score(labelled: Sequence[Sample | Detections], found: Sequence[Detections]) -> Scores:
-    """Score each image's detections, made with SCORING, against its labels. Both must number classes alike."""
+    """Score each image's detections, made with `scoring_selection`, against labels that number classes alike."""
     truths = [Truth(item.xyxy, item.class_ids, item.ignored if isinstance(item, Sample) else ()) for item in labelled]
     counts = [_hits_and_false_alarms(truth, as_deployed(own)) for truth, own in zip(truths, found, strict=True)]
     if not any(len(truth.xyxy) for truth in truths):

@@ -17,7 +17,7 @@ from edge.detection.boxes import Detections
 from edge.detection.classes import renumbering
 from edge.detection.decoding import Selection
 from edge.detection.images import read_image
-from edge.evaluation.metrics import SCORING, Scores, score
+from edge.evaluation.metrics import Scores, score, scoring_selection
 from edge.threads import usable_cores
 from targets.errors import UserError
 from targets.runtime import Pixels
@@ -96,7 +96,7 @@ class EvaluationSet:
         if self.unknown:
             log.warning("not scored, as the model has no such class: %s", ", ".join(self.unknown))
         self.path = dataset.path
-        self._selection = replace(SCORING, class_ids=tuple(ids[ids >= 0].tolist()))
+        self._selection = replace(scoring_selection(samples), class_ids=tuple(ids[ids >= 0].tolist()))
         self.samples = [
             Sample(
                 sample.image,

@@ -48,10 +48,14 @@ def _names(source: LiveSource | Recording, save: Path, *, alone: bool) -> list[P
         return [Path(re.sub(r"[^\w-]+", "-", source.stats.name).strip("-")[:60] + ".mp4")]
     path = source.location
     if not path.is_dir():
-        return [Path(path.name if source.images else f"{path.stem}.mp4")]
+        return [_writable(Path(path.name)) if source.images else Path(f"{path.stem}.mp4")]
     if save.resolve().is_relative_to(path.resolve()):
         raise UserError(f"{save} is inside {path}, so outputs would become inputs; save to a folder outside it")
-    return [Path("" if alone else path.resolve().name, image.relative_to(path)) for image in source.images]
+    return [Path("" if alone else path.resolve().name, _writable(image.relative_to(path))) for image in source.images]
+
+
+def _writable(image: Path) -> Path:
+    return image if image.suffix.lower() in IMAGE_SUFFIXES else image.with_name(f"{image.name}.jpg")
 
 
 def _unused(path: Path, used: set[Path]) -> Path:

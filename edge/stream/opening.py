@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.config import Source
 from edge.config.secrets import fill_secrets, public_url
-from edge.detection.images import IMAGE_SUFFIXES, list_images
+from edge.detection.images import is_still, list_images
 from edge.detection.shapes import Size
 from edge.sources.frames import SourceStats
 from edge.sources.kinds import LiveSource, Recording
@@ -46,7 +46,7 @@ def _open(source: Source, stats: SourceStats, model_sizes: Sequence[Size]) -> Li
     if not path.exists():
         cure = f"for a camera, use --camera {shown}" if shown.isdecimal() else "give a video, image, folder or URL"
         raise UserError(f"{shown} does not exist; {cure}")
-    return Recording(stats, path, [path] if path.suffix.lower() in IMAGE_SUFFIXES else ())
+    return Recording(stats, path, [path] if is_still(path) else ())
 
 
 def _open_url(url: str, shown: str, stats: SourceStats) -> LiveSource | Recording:

@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from edge.data import Sample
 from edge.detection.boxes import Detections, Floats, box_iou
-from edge.detection.decoding import Head, decode_grid, select
+from edge.detection.decoding import Head, Selection, decode_grid, select
 from edge.detection.images import ArrayPicture
 from edge.detection.letterbox import Letterbox
 from edge.detection.shapes import Size
-from edge.evaluation.metrics import MATCH_IOU, SCORING, as_deployed
+from edge.evaluation.metrics import MATCH_IOU, as_deployed, scoring_selection
 from edge.model.network import Network, as_network_input
 from edge.threads import usable_cores
 from edge.training.image_store import ImageStore
 
 
-def _detections(heads: Sequence[Head], letterbox: Letterbox, *grids: Floats) -> Detections:
-    candidates = [decode_grid(head, grid, SCORING) for head, grid in zip(heads, grids, strict=True)]
-    return select(candidates, SCORING, letterbox)
+def _detections(heads: Sequence[Head], selection: Selection, letterbox: Letterbox, *grids: Floats) -> Detections:
+    candidates = [decode_grid(head, grid, selection) for head, grid in zip(heads, grids, strict=True)]
+    return select(candidates, selection, letterbox)
 
 
 @torch.inference_mode()
@@ -32,7 +32,8 @@ def detect_all(network: Network, store: ImageStore, batch_size: int) -> list[Det
     for sample in store.samples:
         by_canvas[store.letterbox(sample).canvas].append(sample)
     batches = [alike[at : at + batch_size] for alike in by_canvas.values() for at in range(0, len(alike), batch_size)]
-    device, detect = next(network.parameters()).device, partial(_detections, network.architecture.heads)
+    device = next(network.parameters()).device
+    detect = partial(_detections, network.architecture.heads, scoring_selection(store.samples))
     found: dict[Sample, Detections] = {}
     with ThreadPoolExecutor(usable_cores()) as pool:  # at so low a threshold, NMS rivals the network
         for batch in batches:

@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import Detections, UserError
+from edge.detection import nms
 from edge.detection.boxes import box_iou
 from edge.detection.decoding import Head, Selection, decode_grid
 from edge.detection.images import ArrayPicture, list_images, read_image
 from edge.detection.letterbox import GREY, Letterbox
-from edge.detection.nms import MAX_DETECTIONS, suppress
+from edge.detection.nms import suppress
 from edge.detection.shapes import Size, best_size, input_sizes
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
@@ -53,9 +54,9 @@ def random_candidates(seed, count, reach):
     return Detections(xyxy, (random.permutation(count) + 1).astype(np.float32) / count, random.integers(3, size=count))
 
 
-def plain_nms(candidates, iou):
+def plain_nms(candidates, iou, limit):
     left, kept = np.argsort(-candidates.scores), []
-    while len(left) and len(kept) < MAX_DETECTIONS:
+    while len(left) and len(kept) < limit:
         kept.append(best := left[0])
         overlaps = box_iou(candidates.xyxy[[best]], candidates.xyxy[left])[0] > iou
         left = left[~(overlaps & (candidates.class_ids[left] == candidates.class_ids[best])) & (left != best)]
@@ -66,7 +67,16 @@ def plain_nms(candidates, iou):
 @given(st.integers(0, 999), st.sampled_from([0, 1, 2, 40, 3000]), st.sampled_from([10, 600]), st.floats(0.1, 0.9))
 def test_nms_equals_the_plain_algorithm(seed, count, reach, iou):
     candidates = random_candidates(seed, count, reach)
-    assert suppress(candidates, iou).scores.tolist() == plain_nms(candidates, iou)
+    assert suppress(candidates, iou, 300).scores.tolist() == plain_nms(candidates, iou, 300)
+
+
+def test_nms_keeps_a_dense_scene_whole_and_says_when_it_cannot(caplog):
+    candidates = random_candidates(0, 2500, 2000)
+    assert suppress(candidates, 0.45).scores.tolist() == plain_nms(candidates, 0.45, np.inf)
+    assert not caplog.text
+    nms._say_limit_reached.cache_clear()
+    assert len(suppress(random_candidates(0, 6000, 20_000), 0.45)) == 5000
+    assert "limit of 5000" in caplog.text
 
 
 def logit(probability):

@@ -3,10 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 from edge import Detections
 from edge.data.dataset import Ignored, Sample
-from edge.evaluation.metrics import agreement, score
+from edge.evaluation.metrics import agreement, score, scoring_selection
 
 
 def found(*rows):
@@ -70,3 +72,41 @@ def test_agreement_equals_its_definition(shared):
     expected = runpy.run_path(str(shared / "tools" / "agreement.py"))["agreement"](*as_rows)
     assert 20 < expected < 80
     assert agreement(reference, converted) == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_dense_scene_is_scored_whole():
+    boxes = [(x * 12, y * 12, x * 12 + 10, y * 12 + 10) for x in range(25) for y in range(20)]
+    truth, perfect = labelled(*[(*box, 0) for box in boxes]), found(*[(*box, 0.9, 0) for box in boxes])
+    assert (score([truth], [perfect]).map, agreement([perfect], [perfect])) == pytest.approx((1, 100))
+    assert score([truth], [perfect[:250]]).map == pytest.approx(51 / 101)
+    assert [scoring_selection([sample]).limit for sample in (labelled((0, 0, 9, 9, 0)), truth)] == [300, 1500]
+
+
+def test_ordinary_sets_score_as_in_pycocotools_whose_cap_drops_the_faintest():
+    random, truths, detections = np.random.default_rng(1), [], []
+    for count in (3, 20, 60, 100):
+        corners = random.uniform(0, 400, (count, 2))
+        boxes = np.column_stack([corners, corners + random.uniform(20, 90, (count, 2)), np.arange(count) % 5 == 0])
+        guesses = boxes[random.integers(count, size=300)]
+        guesses[:, :4] += random.normal(0, 4, (300, 4))
+        truths.append(labelled(*boxes))
+        detections.append(found(*np.insert(guesses, 4, random.uniform(0.001, 1, 300), axis=1)))
+
+    def records(images):
+        return [
+            {"image_id": n, "category_id": int(c), "bbox": [x, y, r - x, b - y], "area": 1, "iscrowd": 0, "score": s}
+            for n, image in enumerate(images)
+            for (x, y, r, b), c, s in zip(
+                image.xyxy.tolist(), image.class_ids, getattr(image, "scores", image.class_ids), strict=True
+            )
+        ]
+
+    coco = COCO()
+    coco.dataset = {"info": {}, "images": [{"id": n} for n in range(4)], "categories": [{"id": 0}, {"id": 1}]}
+    coco.dataset["annotations"] = [record | {"id": n} for n, record in enumerate(records(truths), 1)]
+    coco.createIndex()
+    peer = COCOeval(coco, coco.loadRes(records(detections)), "bbox")
+    for step in (peer.evaluate, peer.accumulate, peer.summarize):
+        step()
+    ours = score(truths, detections)
+    assert (ours.map, ours.map50) == pytest.approx(tuple(peer.stats[:2]), abs=1e-9)
