@@ -17,6 +17,8 @@ class Event(NamedTuple):
     box: tuple[float, ...]
     direction: str | None = None  # of a crossing
     snapshot: str | None = None  # a file's name in the snapshot folder
+    duration: float | None = None  # of the stay that a leave ends: seconds from its first to its last sighting inside
+    position: float | None = None  # seconds into a recording
 
     def to_json(self) -> str:
         return json.dumps({key: value for key, value in self._asdict().items() if value is not None})

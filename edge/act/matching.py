@@ -10,6 +10,15 @@ import numpy as np
 Box = Sequence[float]  # x1, y1, x2, y2
 
 
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def shared_area(first: Box, second: Box) -> float:
+    (left, top, right, bottom), (x1, y1, x2, y2) = first, second
+    return max(min(right, x2) - max(left, x1), 0) * max(min(bottom, y2) - max(top, y1), 0)
+
+
 def overlaps(firsts: Sequence[Box], seconds: Sequence[Box], least: float) -> Iterator[tuple[int, int, float]]:
     """The indices and IoU of each pair whose IoU reaches `least`, which must be above 0."""
     ordered = sorted([(*box, index) for index, box in enumerate(seconds)])

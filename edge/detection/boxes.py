@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
+NO_TRACK = -1  # the track id of a detection whose track is not yet confirmed, as in supervision and MOT files
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from edge.detection.boxes import Detections, Indices
+from edge.detection.boxes import NO_TRACK, Detections, Indices
 from targets.runtime import Pixels
 
 Colour = tuple[int, int, int]  # blue, green, red
@@ -55,7 +55,7 @@ def draw_detections(
     rows = zip(found.xyxy.round().astype(int).tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
     for row, ((left, top, right, bottom), score, class_id) in reversed(list(enumerate(rows))):  # the best ends on top
         colour, name = class_colour(class_id), _drawable(class_names[class_id], class_id)
-        name += "" if track_ids is None else f" #{track_ids[row]}"
+        name += "" if track_ids is None or track_ids[row] == NO_TRACK else f" #{track_ids[row]}"
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, line)
         _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, colour, line)
     return canvas

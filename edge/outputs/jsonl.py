@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.act.results import Result
+from edge.detection.boxes import NO_TRACK
 from edge.outputs.destinations import STREAM_FOLDERS, make_way
 from edge.outputs.retention import Retention, timestamp
 from targets.stdout import duplicate_stdout
@@ -18,6 +19,10 @@ _DETECTION = '{"class_id": %d, "label": %s, "score": %.4f, "box": [%.1f, %.1f, %
 _PARTS = 8  # a capped file is set aside at this fraction of its cap
 
 
+def _track_field(track_id: int) -> str:
+    return f', "track_id": {"null" if track_id == NO_TRACK else track_id}'
+
+
 class LineFormat:
     """Formats by hand, which is several times faster than rounding, building dictionaries and `json.dumps`."""
 
@@ -26,14 +31,15 @@ class LineFormat:
 
     def __call__(self, result: Result) -> bytes:
         frame, found, ids, labels = result.frame, result.detections, result.track_ids, self._labels
-        ends = [""] * len(found) if ids is None else [f', "track_id": {each}' for each in ids.tolist()]
+        ends = [""] * len(found) if ids is None else list(map(_track_field, ids.tolist()))
         rows = zip(found.class_ids.tolist(), found.scores.tolist(), found.xyxy.tolist(), ends, strict=True)
         detections = ", ".join([_DETECTION % (kind, labels[kind], score, *box, end) for kind, score, box, end in rows])
         reused = '"reused": true, ' if frame.reused else ""
+        position = f'"position": {frame.position:.3f}, ' if frame.stats.is_video else ""
         width, height = frame.picture.size
         return (
             f'{{"source": {json.dumps(frame.source)}, "frame": {frame.number}, "time": {frame.time:.3f}, '
-            f'"width": {width}, "height": {height}, {reused}"detections": [{detections}]}}\n'
+            f'{position}"width": {width}, "height": {height}, {reused}"detections": [{detections}]}}\n'
         ).encode()
 
 

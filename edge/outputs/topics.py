@@ -7,9 +7,10 @@ import socket
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
-from edge.act.counters import PlaceCounter, ZoneCounter
+from edge.act.counters import PlaceCounter
 from edge.act.events import Event
 from edge.act.settings import Mqtt
+from edge.act.zones import ZoneCounter
 from edge.sources.frames import SourceStats
 
 ONLINE, OFFLINE = "online", "offline"

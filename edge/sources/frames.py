@@ -22,6 +22,7 @@ class SourceStats:
     unread: int = 0  # results that a newer one replaced before the consumer came
     damaged: int = 0  # images that could not be decoded
     outages: int = 0
+    is_video: bool = False  # whether a frame's position is its time in a recording
     _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=256), repr=False)
 
     def count_result(self, frame: "Frame") -> None:

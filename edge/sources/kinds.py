@@ -30,7 +30,7 @@ class Recording:
 
     def frames(self, decoder_threads: int = 1) -> Iterator[Frame]:
         stats = self.stats
-        stats.state = "up"
+        stats.state, stats.is_video = "up", not self.images
         for number, (name, position, picture) in enumerate(self._pictures(decoder_threads)):
             stats.captured += 1
             yield Frame(name, number, time.time(), position, picture, stats)

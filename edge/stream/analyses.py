@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from edge.act.analysis import Analysis
-from edge.act.counters import LineCounter, PlaceCounter, ZoneCounter
+from edge.act.counters import PlaceCounter
 from edge.act.filters import DetectionFilter, Limits, chosen_ids, limits_by_class
+from edge.act.lines import LineCounter
 from edge.act.settings import Line, Mask, Zone
-from edge.act.tracking import WEAK_SCORE, Tracker
+from edge.act.tracking import WEAK_SCORE, Tracks
+from edge.act.zones import zone_counters
 from edge.config import Config
 from edge.sources.frames import SourceStats
 from targets.errors import UserError
@@ -24,12 +26,12 @@ def _analysis(name: str, config: Config, limits: Sequence[Limits], class_names: 
     if config.reports_events and not zones and not lines:
         zones = [Zone("picture")]
     counters: list[PlaceCounter] = [
-        *(ZoneCounter(replace(zone, classes=zone.classes or config.classes), class_names) for zone in zones),
+        *zone_counters([replace(zone, classes=zone.classes or config.classes) for zone in zones], class_names),
         *(LineCounter(replace(line, classes=line.classes or config.classes), class_names) for line in lines),
     ]
     if len({counter.name for counter in counters}) < len(counters):
         raise UserError(f"two zones or lines of {name} have the same name; give each its own")
-    tracker = Tracker(config.track_memory) if config.tracks else None
+    tracker = Tracks(config.track_memory) if config.tracks else None
     return Analysis(DetectionFilter(limits, own(config.masks), class_names), counters, tracker)
 
 

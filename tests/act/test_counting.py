@@ -121,7 +121,11 @@ def test_the_command_counts_a_video(model, tmp_path, flags):
     assert {event["label"]: event["direction"] for event in events} == {NAMES[0]: "in", NAMES[1]: "out"}
     assert all(cv2.imread(str(out / "shots" / event["snapshot"])).shape == (192, 256, 3) for event in events)
     lines = [json.loads(line) for line in (out / "all.jsonl").read_text().splitlines()]
-    assert len({(found["label"], found["track_id"]) for line in lines for found in line["detections"]}) == 2
+    assert [found["track_id"] for line in lines[:2] for found in line["detections"]] == [None] * 4
+    assert len({(found["label"], found["track_id"]) for line in lines[30:] for found in line["detections"]}) == 2
+    step = lines[-1]["position"] / 79
+    assert step > 0 and [line["position"] for line in lines] == pytest.approx(np.arange(80) * step, abs=0.002)
+    assert all(event["position"] == lines[event["frame"]]["position"] for event in events)
     assert sum(len(line["detections"]) for line in lines) == 150
     assert (sum(line.get("reused", False) for line in lines) > 40) == bool(flags)
 

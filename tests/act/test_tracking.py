@@ -6,6 +6,7 @@ import pytest
 from edge.act.matching import best_pairs, overlaps
 from edge.act.settings import Mask, Threshold
 from edge.detection.boxes import box_iou
+from edge.detection.drawing import draw_detections
 from tests.act.rigs import RIGHT_HALF, box, play
 
 
@@ -43,26 +44,53 @@ def test_objects_that_pass_through_each_other_keep_their_ids():
 
 def test_a_weak_box_continues_a_track_but_is_not_reported_and_starts_none():
     frames = [[box(100 + n, 500, 0.9 if n < 5 or n > 95 else 0.15), box(800, 200, 0.2)] for n in range(100)]
-    assert ids(frames) == [[1]] * 5 + [[]] * 91 + [[1]] * 4
+    assert ids(frames) == [[-1]] * 2 + [[1]] * 3 + [[]] * 91 + [[1]] * 4
 
 
 def test_a_track_ends_when_its_memory_runs_out():
-    frames = [[box(500, 500)]] * 5 + [[]] * 75 + [[box(500, 500)]]
+    frames = [[box(500, 500)]] * 5 + [[]] * 75 + [[box(500, 500)]] * 3
     assert ids(frames)[-1] == [2]
     assert ids(frames, track_memory=3)[-1] == [1]
 
 
+def test_only_confirmed_tracks_get_ids_and_no_detection_is_lost():
+    ghosts = [[box(100 * n, 100)] * (n < 8) for n in range(10)]
+    frames = [ghosts[n // 2] + [box(500, 500)] * (n > 9) for n in range(20)]
+    assert ids(frames) == [[-1]] * 10 + [[-1, -1]] * 2 + [[-1, 1]] * 4 + [[1]] * 4
+
+
+def test_an_id_is_drawn_only_once_it_is_confirmed():
+    (result,), _ = play([[box(100, 100)]], track=True)
+    plain, pending, confirmed = (
+        draw_detections(result.frame.picture.bgr(), result.detections, ["person"], track_ids=each)
+        for each in (None, result.track_ids, np.array([1]))
+    )
+    assert (plain == pending).all() and (plain != confirmed).any()
+
+
+@pytest.mark.parametrize(("stood", "hidden", "last_id"), [(2, 9, 1), (2, 11, 2), (40, 35, 1), (200, 61, 2)])
+def test_a_parked_object_is_remembered_for_longer(stood, hidden, last_id):
+    frames = [[box(500, 500)]] * 5 * stood + [[]] * 5 * hidden + [[box(500, 500)]] * 3
+    assert ids(frames, fps=5)[-1] == [last_id]
+
+
+def test_a_hidden_parked_object_does_not_take_a_passer_by():
+    passing = [[box(300 + 6 * n, 500)] for n in range(60)]
+    found = ids([[box(500, 500)]] * 20 + [[]] * 10 + passing + [[box(500, 500)]], fps=10)
+    assert found[32:] == [[2]] * 58 + [[1]]
+
+
 def test_a_fast_object_at_a_low_frame_rate_keeps_its_id():
-    assert ids([[box(50 + 45 * n, 500)] for n in range(20)], fps=3) == [[1]] * 20
+    assert ids([[box(50 + 45 * n, 500)] for n in range(20)], fps=3) == [[-1]] * 2 + [[1]] * 18
 
 
 def test_an_object_with_a_wavering_class_is_one_track():
     frames = [[box(100 + n, 500, 0.6, n % 2), box(101 + n, 500, 0.5, 1 - n % 2)] for n in range(10)]
-    assert ids(frames) == [[1]] * 10
+    assert ids(frames) == [[-1]] * 2 + [[1]] * 8
 
 
 def test_a_person_does_not_take_the_track_of_a_car_behind():
-    frames = [[box(500, 500, class_id=1, width=100, height=100)]] * 5 + [[box(500, 500)]]
+    frames = [[box(500, 500, class_id=1, width=100, height=100)]] * 5 + [[box(500, 500)]] * 3
     assert ids(frames)[-1] == [2]
 
 
