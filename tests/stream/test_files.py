@@ -52,6 +52,7 @@ def test_the_command_writes_a_line_for_each_frame(model, video):
     assert lines[13] == {
         "source": str(video),
         "frame": 13,
+        "position": 0.433,
         "time": now,
         "width": 256,
         "height": 192,
