@@ -1,4 +1,4 @@
-"""YOLO, Pascal VOC and COCO readers, giving one dataset type."""
+"""Readers for each label format, giving one dataset type."""
 
 from edge.data.dataset import Dataset, Sample
 from edge.data.loading import load_dataset

@@ -8,8 +8,9 @@ from edge.data import load_dataset
 
 def main() -> None:
     parser = Parser(prog="edge-yolo data", description=__doc__)
-    parser.add_argument("dataset", help="a data.yaml, a COCO .json, or a folder in YOLO, Pascal VOC or COCO form")
+    parser.add_argument("dataset", help="a dataset's folder, or its data.yaml, .data, .json or .xml file")
     dataset = load_dataset(parser.parse_args().dataset)
+    print(f"format: {dataset.format}")
     for split, samples in dataset.splits.items():
         boxes = Counter(class_id for sample in samples for class_id in sample.class_ids.tolist())
         backgrounds = sum(not len(sample.xyxy) for sample in samples)

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.data.dataset import MAX_CLASSES, SPLITS, Box, Dataset, Ignored, Sample
+from edge.data.leftovers import report_leftovers
 from edge.data.orientation import Header, View, read_header
 from edge.detection.boxes import Floats
+from edge.detection.folders import natural_order
 from edge.detection.shapes import Size
 from targets.errors import UserError
 
@@ -43,13 +45,16 @@ def _clipped(outline: NDArray[np.float64] | None, size: Size) -> Floats | None:
 class Collector:
     """Gathers samples, and the problems met on the way. A bad box never costs an image its other boxes."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, format: str, files: Iterable[Path] = ()) -> None:
+        self.path, self.format = path, format
+        self.files = list(files)  # each that looks like an image or a label must be `seen`, or is reported
+        self.seen: set[Path] = set()
         self.problems: list[str] = []
         self._splits: dict[str, dict[Path, Sample]] = {split: {} for split in SPLITS}
         self._boxes = self._subpixel_boxes = 0
 
     def header(self, image: Path) -> Header | None:
+        self.seen.add(image)
         try:
             return read_header(image)
         except UserError as error:
@@ -110,7 +115,7 @@ class Collector:
 
     def dataset(self, class_names: Sequence[str]) -> Dataset:
         splits = {
-            split: [samples[image] for image in sorted(samples, key=str)]
+            split: [samples[image] for image in sorted(samples, key=natural_order)]
             for split, samples in self._splits.items()
             if samples
         }
@@ -121,4 +126,6 @@ class Collector:
             raise UserError(f"{self.path} has boxes as fractions of the image; this format needs them in pixels")
         if len(class_names) > MAX_CLASSES:
             raise UserError(f"{self.path} has {len(class_names):,} classes; the limit is {MAX_CLASSES:,}")
-        return Dataset(self.path, tuple(class_names), splits, tuple(dict.fromkeys(self.problems)))
+        leftovers = report_leftovers((file for file in dict.fromkeys(self.files) if file not in self.seen), self.format)
+        problems = tuple(dict.fromkeys([*self.problems, *leftovers]))
+        return Dataset(self.path, tuple(class_names), splits, problems, self.format)

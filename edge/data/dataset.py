@@ -40,3 +40,4 @@ class Dataset:
     class_names: tuple[str, ...]
     splits: Mapping[str, Sequence[Sample]]  # among SPLITS, none empty; a set that names no split is all "train"
     problems: Sequence[str] = ()  # what was skipped or mended, each with its file and line
+    format: str = "YOLO"  # what it was read as

@@ -1,5 +1,6 @@
 """An image's upright size without decoding it, and labels that were drawn on another view of it."""
 
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from edge.detection.images import read_image
+from edge.detection.images import read_image, require_decodable
 from edge.detection.shapes import Size
-from targets.errors import UserError
 
 # For each EXIF orientation that swaps the sides: whether x and y are mirrored after the swap.
 _MIRRORED = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+_ALWAYS_DECODED = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")  # by OpenCV, which knows fewer kinds than Pillow
 _ASPECT_TOLERANCE = 0.02
 
 
@@ -23,7 +24,11 @@ class Header(NamedTuple):
 
 def read_header(path: Path) -> Header:
     try:
-        with Image.open(path) as image:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # read_image has the limit
+            image = Image.open(path, formats=_ALWAYS_DECODED)
+        with image:
+            require_decodable(path, image.size)
             exif = Image.Exif()  # getexif() would decode a PNG, and would obey XMP, which OpenCV does not
             exif.load(image.info.get("exif", b""))
             orientation = exif.get(ExifTags.Base.Orientation, 1)
@@ -31,9 +36,7 @@ def read_header(path: Path) -> Header:
                 return Header(Size(*image.size), 1)
             if image.format in ("JPEG", "MPO"):
                 return Header(Size(image.height, image.width), orientation)
-    except Image.DecompressionBombError as error:
-        raise UserError(f"{path} has too many pixels; scale it down or cut it into tiles") from error
-    except (OSError, SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         orientation = 1
     # Whether OpenCV turns other formats depends on its release, so it is asked.
     height, width = read_image(path).shape[:2]

@@ -1,15 +1,17 @@
 """YOLO label files: a class and a box or polygon on each line, as fractions of the image."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from edge.data.checking import Collector, Label, bounds
 from edge.data.dataset import MAX_CLASSES, Dataset
-from edge.data.files import NAME_FILES, read_lines, with_progress, with_suffix
+from edge.data.files import folded, in_any_case, read_lines, with_progress, with_suffix
+from edge.data.formats import READ, YOLO, format_of, not_read
+from edge.detection.images import is_image
 from edge.detection.shapes import Size
 from targets.errors import UserError
 
@@ -20,30 +22,32 @@ def label_folders(folder: Path) -> list[Path]:
     """Where the labels of a folder's images may be: its last `images` turned to `labels`, beside them, or near."""
     parts = folder.parts
     last = [index for index, part in enumerate(parts) if part.lower() in ("images", "jpegimages")][-1:]
-    names = ("labels", "Labels")
-    mirrored = [Path(*parts[:index], name, *parts[index + 1 :]) for index in last for name in names]
-    return [path for path in (*mirrored, folder, folder / "labels") if path.is_dir()]
+    mirrored = [in_any_case(Path(*parts[:index]), "labels", *parts[index + 1 :]) for index in last]
+    return [path for path in (*mirrored, folder, in_any_case(folder, "labels")) if path and path.is_dir()]
 
 
-class LabelFinder:
-    """Pairs images with label files, listing each folder once."""
-
-    def __init__(self) -> None:
-        self._in_folder = lru_cache(maxsize=None)(self._list)
-        self.unused: set[Path] = set()
-
-    def _list(self, folder: Path) -> dict[str, Path]:
-        files = [file for place in label_folders(folder)[::-1] for file in with_suffix(place.iterdir(), ".txt")]
-        self.unused.update(
-            file for file in files if file.parent != folder and file.name not in NAME_FILES and file.name[0] != "."
-        )
-        return {file.stem: file for file in files}
-
-    def find(self, image: Path) -> Path | None:
-        labels = self._in_folder(image.parent)
-        found = labels.get(image.stem) or labels.get(image.name)
-        self.unused.discard(found)
-        return found
+def _label_files(images: Iterable[Path], collector: Collector) -> dict[Path, Path | None]:
+    """Each image's. Letter case and Unicode form count only between files that differ in nothing else."""
+    by_folder, paired = defaultdict(list), {}
+    for image in dict.fromkeys(images):
+        by_folder[image.parent].append(image)
+    for folder, own in by_folder.items():
+        files = [
+            file for place in label_folders(folder)[::-1] for file in sorted(place.iterdir()) if file.name[0] != "."
+        ]
+        if collector.path.suffix.lower() != ".txt":  # a list that is given alone is one split of many
+            collector.files += (file for file in files if not file.is_dir())
+        exact = {file.stem: file for file in with_suffix(files, ".txt")}
+        claimed = {file.stem for file in files if is_image(file)}
+        loose = {folded(stem): file for stem, file in exact.items() if stem not in claimed}
+        owners: dict[Path, Path] = {}
+        for image in own:
+            found = exact.get(image.stem) or exact.get(image.name)
+            paired[image] = found = found or loose.get(folded(image.stem)) or loose.get(folded(image.name))
+            if found and owners.setdefault(found, image) != image:
+                collector.problems.append(f"{found}: labels both {owners[found].name} and {image.name}; rename one")
+        collector.seen.update(owners)
+    return paired
 
 
 def _numbers(line: str) -> list[float]:
@@ -65,11 +69,10 @@ class LabelReader:
         self._in_pixels: list[str] = []
         self._unreadable: list[str] = []
 
-    def dataset(self, splits: Mapping[str, Sequence[Path]], whole_folders: bool = True) -> Dataset:
-        finder = LabelFinder()
-        files = {image: finder.find(image) for images in splits.values() for image in images}
+    def dataset(self, splits: Mapping[str, Sequence[Path]]) -> Dataset:
+        files = _label_files((image for images in splits.values() for image in images), self.collector)
         if files and not any(files.values()):
-            raise UserError(f"{self.collector.path} has no label files; write labels/NAME.txt for images/NAME.jpg")
+            raise self._no_labels()
         for split, images in splits.items():
             if images and not any(files[image] for image in images):
                 self.collector.problems.append(f"{self.collector.path}: no {split} image has a label file")
@@ -77,13 +80,19 @@ class LabelReader:
                 if header := self.collector.header(image):
                     file = files[image]
                     self.collector.add(split, image, header.size, self._labels(file, header.size) if file else ())
-        if whole_folders:
-            self.collector.problems += [f"{file}: no image has its name; skipped" for file in sorted(finder.unused)]
         if len(self._in_pixels) > self._lines / 2:
             raise UserError(f"{self._in_pixels[0]}: the boxes are in pixels; divide them by the image's size")
         if len(self._unreadable) > self._lines / 2:
             raise UserError(f"{self._unreadable[0]}: not a YOLO label; write class, x, y, width and height as numbers")
         return self.collector.dataset(self.class_names or [str(index) for index in range(self._classes_seen)])
+
+    def _no_labels(self) -> UserError:
+        for file in self.collector.files:
+            if (name := format_of(file)) and name not in READ:
+                return not_read(file, name)
+            if name and name != YOLO:
+                return UserError(f"{self.collector.path} is for YOLO labels, and {file} is {name}; remove one of them")
+        return UserError(f"{self.collector.path} has no label files; write labels/NAME.txt for images/NAME.jpg")
 
     def _labels(self, file: Path, size: Size) -> Iterator[Label]:
         for number, line in read_lines(file):
@@ -92,6 +101,8 @@ class LabelReader:
             try:
                 yield self._label(place, _numbers(line), size)
             except ValueError:
+                if not self._unreadable and (name := format_of(file)) and name != YOLO:
+                    raise not_read(file, name) from None
                 self._unreadable.append(place)
                 self.collector.problems.append(f"{place}: not a class number with a box or a polygon; skipped")
 

@@ -1,6 +1,7 @@
 """One small dataset, written as different labelling tools export it."""
 
 import json
+from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -184,7 +185,83 @@ def coco_split_by_a_script(root):
     return root
 
 
+def darknet(root):
+    lay_out(root, "obj/{stem}.jpg", "obj/{stem}.txt")
+    for split, images in BOXES.items():
+        write(root / f"bees_{split}.txt", "".join(f"/content/job/obj/{stem}.jpg\n" for stem in images))
+    write(root / "bees.names", "\n".join(NAMES))
+    paths = "train  = /content/job/bees_train.txt\nvalid=bees_val.txt\nnames = data/bees.names\n"
+    return write(root / "bees.data", f"# bees\nclasses = 3\n{paths}backup = backup/\n")
+
+
+def darknet_folder(root):
+    return darknet(root).parent
+
+
+def typed_on_windows(root):
+    lay_out(root, "images/{split}/{stem}.jpg", "LABELS/{split}/{stem}.txt")
+    return write(root / "data.yaml", f"train: Images\\Train\nval: 'C:\\Bees\\IMAGES\\Val'\nnames: {list(NAMES)}")
+
+
+def label_studio_yolo(root):
+    lay_out(root, "images/{split}/{stem}.jpg", "labels/{split}/{stem}.txt")
+    write(root / "notes.json", '{"categories": [{"id": 0, "name": "bee"}], "info": {}}')
+    write(root / "metadata.json", '{"a": 1}\n{"a": 2}\n')
+    return write(root / "Classes.txt", "\n".join(NAMES)).parent
+
+
+def cvat_text(images):
+    """`images` are pairs of an image's attributes and its shapes."""
+    labels = "".join(f"<label><name>{name}</name></label>" for name in NAMES)
+    body = "".join(f'<image {own} width="{WIDTH}" height="{HEIGHT}">\n{shapes}</image>' for own, shapes in images)
+    return f"<annotations><meta><project><labels>{labels}</labels></project></meta>{body}</annotations>"
+
+
+def cvat_xml(root):
+    lay_out(root, "images/{split}/{stem}.jpg")
+    box = '<box label="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>'
+    images = [
+        (f'name="{stem}.jpg" subset="{split.title()}"', "".join(box.format(NAMES[c], *xyxy) for c, *xyxy in boxes))
+        for split, own in BOXES.items()
+        for stem, boxes in own.items()
+    ]
+    return write(root / "annotations.xml", cvat_text(images))
+
+
+def labelme_text(boxes):
+    shapes = [
+        {"label": NAMES[c], "points": [[x2, y1], [x1, y2]], "shape_type": "rectangle"} for c, x1, y1, x2, y2 in boxes
+    ]
+    return json.dumps({"shapes": shapes, "imagePath": "..\\old.jpg", "imageWidth": WIDTH, "imageHeight": HEIGHT})
+
+
+def labelme(root):
+    lay_out(root, "{split}/{stem}.jpg", "{split}/{stem}.json", labelme_text)
+    return write(root / "labels.txt", "\n".join(["__ignore__", "_background_", *NAMES])).parent
+
+
+def label_studio_result(kind, **value):
+    return {"id": "r", "type": kind, "original_width": WIDTH, "original_height": HEIGHT, "value": value}
+
+
+def label_studio(root):
+    def result(c, x1, y1, x2, y2):
+        sides = {"width": (x2 - x1) / 2, "height": y2 - y1}
+        return label_studio_result("rectanglelabels", x=x1 / 2, y=y1, **sides, rectanglelabels=[NAMES[c]])
+
+    lay_out(root, "images/{stem}.jpg")
+    for split, images in BOXES.items():
+        place = "/data/upload/1/0a1b2c3d-" if split == "train" else "/data/local-files/?d=bees/"
+        tasks = [
+            {"annotations": [{"result": [result(*box) for box in boxes]}], "data": {"img": f"{place}{quote(stem)}.jpg"}}
+            for stem, boxes in images.items()
+        ]
+        write(root / f"bees-{split}.json", json.dumps(tasks))
+    return root
+
+
 EXPORTS = [
+    *(darknet, darknet_folder, typed_on_windows, label_studio_yolo, cvat_xml, labelme, label_studio),
     *(ultralytics, polygons, roboflow, from_colab, from_windows, unzipped_on_a_mac, image_lists, cvat_darknet),
     *(label_img, voc_devkit, roboflow_voc, coco_2017, roboflow_coco, coco_split_by_a_script, linked_into_a_store),
 ]
