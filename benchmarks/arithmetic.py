@@ -14,7 +14,7 @@ def wide_convolutions() -> Network:
     source = net.conv("second", net.conv("first", IMAGE, 16, 4, 4), 256, 4, 4)
     for number in range(12):
         source = net.conv(f"wide{number}", source, 256, 3)
-    net.head(source, [(1, 1)], 1)
+    net.anchor_head(source, [(1, 1)], 1)
     return Network(net.finish("wide", ["any"]))
 
 

@@ -25,7 +25,7 @@ from edge.detection.shapes import best_size
 from edge.evaluation.metrics import CONVERTED_CONF, REFERENCE_CONF, agreement
 from edge.evaluation.scoring import EvaluationSet, Workers
 from edge.model.checkpoint import load_checkpoint
-from edge.model.network import Network, as_network_input
+from edge.model.network import Network
 from edge.model.predictor import Predictor
 from targets import TARGETS
 from targets.openvino import cpu_settings
@@ -51,7 +51,7 @@ def main(weights: Path, scratch: Path) -> None:
 
     size = best_size(evaluation.samples[0].size, bundles["onnx"].sizes)
     images = as_tensors(list(training_images(dataset).read(CALIBRATION_IMAGES, (size,))), [size])
-    inputs = as_network_input(torch.cat(images).permute(0, 2, 3, 1))
+    inputs = network.prepare(torch.cat(images).permute(0, 2, 3, 1))
     export_dense(network, inputs, scratch / "dense.onnx")
     quantise_with_nncf(scratch / "dense.onnx", inputs, scratch / "stock.xml")
     models["stock NNCF"] = Workers(lambda _: Predictor(Stock(network, scratch / "stock.xml"), [size], Selection()))

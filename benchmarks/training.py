@@ -42,7 +42,6 @@ def speed(folder: Path, epochs: int, seed: int) -> None:
 
     import torch
 
-    from edge.model.network import as_network_input
     from edge.training.batches import Request
     from edge.training.compute import open_compute
     from edge.training.job import Job, first_checkpoint, origin_of
@@ -55,7 +54,7 @@ def speed(folder: Path, epochs: int, seed: int) -> None:
         checkpoint = first_checkpoint(job, *origin_of(job), data)
         trainer = Trainer(job, checkpoint.network, data, compute)
         network = copy.deepcopy(trainer.optimiser.network)
-        images = as_network_input(torch.from_numpy(trainer.batches.make(Request(0)).pixels))
+        images = trainer.optimiser.network.prepare(torch.from_numpy(trainer.batches.make(Request(0)).pixels))
 
         def bare_seconds(validated: bool) -> float:
             started = time.perf_counter()

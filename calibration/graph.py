@@ -1,5 +1,6 @@
 """The inference graph: an architecture's layers with batch norm and preprocessing folded into the weights."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,10 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from edge.detection.decoding import OBJECTNESS, Head
+from edge.detection.heads import Head
 from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Layer
-from edge.model.network import ACTIVATIONS, Network, apply_weightless, convolve, with_own_classes
+from edge.model.network import ACTIVATIONS, Network, apply_weightless, convolve
 
 
 class Weights(NamedTuple):
@@ -20,36 +21,65 @@ class Weights(NamedTuple):
 
 
 def gate_name(head: Head) -> str:
-    return f"{head.name}_objectness"
+    return f"{head.name}_bound"
+
+
+def _fold_slices(layers: dict[str, Layer], weights: dict[str, Weights]) -> None:
+    """Slices would be copies. Those of a convolution become convolutions, and any other a choice of channels."""
+    read_whole = {source for layer in layers.values() if layer.kind != "slice" for source in layer.sources}
+    sliced = {layer.sources[0] for layer in layers.values() if layer.kind == "slice"}
+    split = {name for name in sliced - read_whole if name in weights and layers[name].groups == 1}
+    for name, layer in layers.items():
+        if layer.kind == "slice":
+            source, rows = layers[layer.sources[0]], slice(layer.start, layer.start + layer.channels)
+            if source.name in split:
+                layers[name] = replace(source, name=name, channels=layer.channels)
+                weights[name] = Weights(*(tensor[rows] for tensor in weights[source.name]))
+            else:
+                layers[name] = replace(layer, kind="conv", start=0)
+                weights[name] = Weights(torch.eye(source.channels)[rows, :, None, None], torch.zeros(layer.channels))
+    for name in split:
+        del layers[name], weights[name]
+
+
+def _add_gate(head: Head, classes: int, layers: dict[str, Layer], weights: dict[str, Weights]) -> None:
+    if order := head.logit_order(classes):
+        weights[head.name] = Weights(*(tensor[order] for tensor in weights[head.name]))
+        layers[head.name] = replace(layers[head.name], channels=len(order))
+    channels = [(name, row) for name in head.outputs for row in range(layers[name].channels)]
+    wanted = torch.arange(len(channels)).view(head.predictions * math.prod(head.grid), -1)[:, head.gate].flatten()
+    output, rows = channels[wanted[0]][0], [channels[index][1] for index in wanted]
+    weights[gate_name(head)] = Weights(*(tensor[rows] for tensor in weights[output]))
+    layers[gate_name(head)] = replace(layers[output], name=gate_name(head), channels=len(rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Takes the camera's BGR bytes, 0 to 255, as (batch, channels, rows, columns).
 
-    Beside each head stands its gate: the same convolution for the objectness alone (see `edge.detection.thin_head`).
+    Beside each head stands its gate: a convolution for those of its logits that bound a score.
     """
 
     layers: tuple[Layer, ...]
     weights: Mapping[str, Weights]
     heads: tuple[Head, ...]
+    classes: int
     size: Size | None = None  # of the input, where it serves only one
 
     @staticmethod
     def of(network: Network, size: Size | None = None) -> "Graph":
-        layers = {layer.name: layer for layer in network.architecture.layers}
-        weights = {}
+        architecture, weights = network.architecture, {}
+        layers, (order, white) = {layer.name: layer for layer in architecture.layers}, architecture.preprocessing
         for layer in layers.values():
             if layer.kind == "conv":
                 kernel, bias = network.conv(layer.name).folded()
-                weights[layer.name] = Weights(kernel.flip(1) / 255 if layer.sources == (IMAGE,) else kernel, bias)
-        for head in network.architecture.heads:
-            kernel, bias = (with_own_classes(head, tensor) for tensor in weights[head.name])
-            objectness = slice(OBJECTNESS, None, len(bias) // head.predictions)
-            for name, rows in ((head.name, slice(None)), (gate_name(head), objectness)):
-                weights[name] = Weights(kernel[rows], bias[rows])
-                layers[name] = replace(layers[head.name], name=name, channels=len(bias[rows]))
-        return Graph(tuple(layers.values()), weights, network.architecture.heads, size)
+                if layer.sources == (IMAGE,):
+                    kernel = (kernel.flip(1) if order == "RGB" else kernel) / (255 / white)
+                weights[layer.name] = Weights(kernel, bias)
+        _fold_slices(layers, weights)
+        for head in architecture.heads:
+            _add_gate(head, len(architecture.class_names), layers, weights)
+        return Graph(tuple(layers.values()), weights, architecture.heads, len(architecture.class_names), size)
 
     @property
     def any_size(self) -> Size:
@@ -71,12 +101,15 @@ class Graph:
 
     @cached_property
     def body(self) -> tuple[Layer, ...]:
-        """What a model file holds: every layer but the heads."""
-        heads = {head.name for head in self.heads}
+        """What a model file holds: every layer but the heads' outputs."""
+        heads = {name for head in self.heads for name in head.outputs}
         return tuple(layer for layer in self.layers if layer.name not in heads)
 
     def readers(self, name: str) -> list[Layer]:
         return [layer for layer in self.layers if name in layer.sources]
+
+    def attention_scale(self, layer: Layer) -> float:
+        return 1 / math.sqrt(self.by_name[layer.sources[0]].channels)
 
     def apply(self, layer: Layer, inputs: Sequence[Tensor]) -> Tensor:
         if layer.kind != "conv":

@@ -9,7 +9,7 @@ from calibration.error_model import ErrorModel
 from calibration.graph import Graph
 from calibration.plan import BYTES, GATE, LAST_CODE, MIDDLE_CODE, SIGMOID, QuantParams, Storage
 from calibration.sensitivity import LayerStatistics
-from calibration.shared_scales import MOVING, is_padded, is_rearranged, only_added, sharing_groups
+from calibration.shared_scales import MOVING, is_mixed, is_padded, only_added, only_attended, sharing_groups
 from edge.model.architecture import IMAGE, Activation
 from edge.model.network import HOMOGENEOUS
 from targets import Scheme
@@ -134,7 +134,7 @@ def _equalisable(graph: Graph, models: Mapping[str, ErrorModel]) -> list[list[st
         unit
         for unit in sharing_groups(graph, ["add"])
         if unit[-1] in models
-        and not any(graph.by_name[name].kind in MOVING or is_rearranged(graph, name) for name in unit)
+        and not any(graph.by_name[name].kind not in ("conv", "add") or is_mixed(graph, name) for name in unit)
     ]
 
 
@@ -173,7 +173,7 @@ def choose_storage(
     models = {
         name: ErrorModel(measured, graph.by_name[name].activation)
         for name, measured in statistics.items()
-        if scheme.integer_only or not only_added(graph, name)
+        if scheme.integer_only or not (only_added(graph, name) or only_attended(graph, name))
     }
     equalised = _worth_equalising(graph, statistics, models, scheme)
     search = _Search(graph, models, scheme, equalised)
@@ -182,7 +182,7 @@ def choose_storage(
     storage = {IMAGE: Storage(None if scheme.symmetric else BYTES)}
     for layer in graph.body:
         name, params = layer.name, search.params_of.get(layer.name)
-        if name in graph.gates and scheme.integer_only:
+        if name in graph.gates and not scheme.symmetric:
             params = GATE
         shift = params.low - models[name].floor * gains[name] if params and name in search.shifted else None
         storage[name] = Storage(params, gains.get(name), shift, search.sum_params_of.get(name))

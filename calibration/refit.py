@@ -20,12 +20,13 @@ POSITIONS = 60_000  # drawn for each convolution, over all images
 
 
 def _patches(layer: Layer, values: Tensor, positions: Tensor) -> Tensor:
-    """What the kernel sees at flat output `positions`, with channels running fastest."""
+    """What the kernel sees at flat output `positions`, for each group, with channels running fastest."""
     top, left, bottom, right = layer.padding
     padded = functional.pad(values, (left, right, top, bottom)) if any(layer.padding) else values
     windows = padded[0].permute(1, 2, 0).unfold(0, layer.kernel[0], layer.stride[0])
     windows = windows.unfold(1, layer.kernel[1], layer.stride[1]).permute(0, 1, 3, 4, 2)
-    return windows[positions // windows.shape[1], positions % windows.shape[1]].flatten(1).float()
+    chosen = windows[positions // windows.shape[1], positions % windows.shape[1]]
+    return chosen.view(*chosen.shape[:3], layer.groups, -1).movedim(3, 0).flatten(2).float()
 
 
 def fit_convolution(
@@ -38,16 +39,21 @@ def fit_convolution(
     random: torch.Generator,
 ) -> Regression:
     """Set up the fit, beginning at `start`, from each image's `inputs` to what `trained` makes of its `exact` ones."""
-    regression, kernel = Regression(start), kernel_rows(trained.kernel).T
+    regression, kernel = Regression(start, layer.groups), kernel_rows(trained.kernel, layer.groups).mT
     for exact_input, given, focus in zip(exact, inputs, attention, strict=True):
         positions, counts = draw_positions(focus, POSITIONS // len(exact), random).unique(return_counts=True)
-        targets = torch.addmm(trained.bias, _patches(layer, exact_input, positions), kernel)
+        targets = torch.baddbmm(trained.bias.view(layer.groups, 1, -1), _patches(layer, exact_input, positions), kernel)
         regression.add(_patches(layer, given, positions), targets, counts)
     return regression
 
 
 def _planes(vector: Tensor) -> Tensor:
     return vector[:, None, None]
+
+
+def _for_kernel(layer: Layer, vector: Tensor) -> Tensor:
+    """A value for each input channel, arranged as a grouped kernel reads them."""
+    return vector.view(layer.groups, -1, 1, 1).repeat_interleave(layer.channels // layer.groups, dim=0)
 
 
 def _activate(layer: Layer, sums: Tensor, storage: Storage) -> Tensor:
@@ -81,7 +87,7 @@ class _Refit:
 
     def fit(self, layer: Layer, exact: Sequence[Tensor], stored: Sequence[Tensor], measured: LayerStatistics) -> None:
         source, trained = layer.sources[0], self.graph.weights[layer.name]
-        gain, shift = map(_planes, self._gain_and_shift(source))
+        gain, shift = (_for_kernel(layer, vector) for vector in self._gain_and_shift(source))
         start = Weights(trained.kernel / gain, trained.bias - (trained.kernel / gain * shift).sum((1, 2, 3)))
         inputs = (self._load(source, kept) for kept in stored)
         is_rounded = layer.name in self.storage and self.storage[source].params is not None
@@ -91,8 +97,8 @@ class _Refit:
         regression = fit_convolution(layer, trained, start, exact, inputs, measured.attention, self.random)
         fitted, covariance = regression.solve()
         if is_rounded:
-            integers, self.steps[layer.name] = round_kernel(fitted, covariance, len(gain), self.scheme.saturates)
-            fitted = integers * self.steps[layer.name][:, None]
+            integers, steps = round_kernel(fitted, covariance, gain.shape[1], self.scheme.saturates)
+            fitted, self.steps[layer.name] = integers * steps[..., None], steps.flatten()
         self.weights[layer.name] = regression.weights(fitted)
 
     def _round_dense(self, layer: Layer, start: Weights, exact: Sequence[Tensor], inputs: Iterable[Tensor]) -> Weights:

@@ -1,5 +1,6 @@
 """One float pass over the calibration images: what values each layer takes, and where an error would matter."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from calibration.graph import Graph
-from edge.detection.decoding import OBJECTNESS
 from edge.model.architecture import IMAGE
-from edge.model.network import ACTIVATIONS, convolve
+from edge.model.network import ACTIVATIONS, TORCH, convolve
 
 SAMPLES = 24_000  # positions kept for each layer, over all images
 BACKGROUND_SHARE = 0.3  # of the attention that is spread evenly, for objects that the images do not show
@@ -32,12 +32,14 @@ def _probe(graph: Graph, tensors: dict[str, Tensor], random: torch.Generator) ->
     """A random projection of the detections' boxes and scores: its squared gradient measures sensitivity."""
     total = torch.zeros(())
     for head in graph.heads:
-        logits = tensors[head.name][0].flatten(1).unflatten(0, (head.predictions, -1))
-        decisive = torch.cat([logits[:, : OBJECTNESS + 1], logits[:, OBJECTNESS + 1 :].amax(1, keepdim=True)], dim=1)
-        signs = torch.randint(2, decisive.shape, generator=random) * 2 - 1
-        objectness = logits[:, OBJECTNESS, None].detach()
-        objectness = objectness.clamp(0, 1) if head.dense else objectness.sigmoid()
-        total = total + (decisive * signs * objectness).sum()
+        logits = torch.cat([tensors[name][0] for name in head.outputs]).permute(1, 2, 0)
+        logits = logits.reshape(-1, logits.shape[2] // (head.predictions * math.prod(head.grid)))
+        best_class = logits[:, -graph.classes :].amax(1, keepdim=True)
+        terms = torch.cat([head.calibration_terms(logits, TORCH), best_class], dim=1)
+        signs = torch.randint(2, terms.shape, generator=random) * 2 - 1
+        total = (
+            total + (terms * signs * head.presence(logits.detach()[:, head.gate].amax(1, keepdim=True), TORCH)).sum()
+        )
     return total
 
 
@@ -49,7 +51,9 @@ def draw_positions(attention: Tensor, count: int, random: torch.Generator) -> Te
 
 
 def measure_layers(graph: Graph, canvases: Sequence[Tensor], random: torch.Generator) -> dict[str, LayerStatistics]:
-    layers = [layer for layer in graph.body if layer.kind in ("conv", "add") and layer.name not in graph.gates]
+    layers = [
+        layer for layer in graph.body if layer.kind in ("conv", "add", "attention") and layer.name not in graph.gates
+    ]
     count = -(-SAMPLES // len(canvases))
     found = {
         layer.name: LayerStatistics(torch.zeros(layer.channels), [], torch.empty(count * len(canvases), layer.channels))

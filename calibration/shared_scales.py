@@ -26,12 +26,19 @@ def is_padded(graph: Graph, name: str) -> bool:
     )
 
 
-def is_rearranged(graph: Graph, name: str) -> bool:
-    """Whether this output's channels get mixed with its positions, which rules out a gain."""
+def is_mixed(graph: Graph, name: str, *, moved: bool = False) -> bool:
+    """Whether this output reaches a layer that could neither take a gain back nor share it."""
     return any(
-        reader.kind in REARRANGING or (reader.kind in MOVING and is_rearranged(graph, reader.name))
+        reader.kind in (*REARRANGING, "attention")
+        or (reader.kind == "add" and moved)
+        or (reader.kind in MOVING and is_mixed(graph, reader.name, moved=True))
         for reader in graph.readers(name)
     )
+
+
+def only_attended(graph: Graph, name: str) -> bool:
+    """Whether attention, which runs in float, is its only reader."""
+    return {reader.kind for reader in graph.readers(name)} == {"attention"}
 
 
 def only_added(graph: Graph, name: str) -> bool:

@@ -36,11 +36,11 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--weights",
         type=user_path,
-        help="to fine-tune: a checkpoint, YOLOv5 .pt, Darknet .weights or official model",
+        help="to fine-tune: a checkpoint, .pt, Darknet .weights or official model",
     )
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
     add("--width", type=_width, help="multiplies the model's channels; 0.125 trains on a CPU (default: 1)")
-    add("--size", help="the longer side, or width x height (default: 640, and 448x448 for yolov1)")
+    add("--size", help="the longer side, or width x height (default: that of the weights, or 640)")
     add("--epochs", type=_whole(1, 100_000), help="default: more for fewer images")
     add("--batch", type=_whole(1, 4096), help="images at a time in each process (default: 16)")
     add("--out", type=user_path, metavar="DIR", help="default: runs/train, runs/train2, ...")

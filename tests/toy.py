@@ -19,7 +19,7 @@ def toy_network(class_names=tuple(COLOURS), anchor=(SIDE, SIDE)):
     source = net.append(Layer("colour", "conv", (IMAGE,), 4, (2, 2), (2, 2), activation="silu"))
     for name in ("mean8", "mean32"):
         source = net.append(Layer(name, "conv", (source,), 4, (4, 4), (4, 4), activation="silu"))
-    net.head(source, [anchor], len(class_names))
+    net.anchor_head(source, [anchor], len(class_names))
     network = Network(net.finish("toy", class_names)).eval().requires_grad_(False)
     for parameter in network.parameters():
         parameter.zero_()

@@ -22,7 +22,7 @@ from edge.detection.bundle import MANIFEST, write_bundle
 from edge.detection.images import read_image
 from edge.detection.shapes import Size, input_sizes
 from edge.model.checkpoint import load_checkpoint
-from edge.model.network import Network, as_network_input
+from edge.model.network import Network
 from edge.model.yolov5 import yolov5
 from edge.outputs.video_writer import VideoWriter
 from edge.sources.video import video_pictures
@@ -82,7 +82,7 @@ def _images(count: int) -> list[Pixels]:
 
 
 def _canvases(size: Size) -> torch.Tensor:
-    return as_network_input(torch.cat(as_tensors(_images(4), [size])).permute(0, 2, 3, 1))
+    return _network("yolov5n").prepare(torch.cat(as_tensors(_images(4), [size])).permute(0, 2, 3, 1))
 
 
 @cache

@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from tqdm import tqdm
 
 from edge.data import Sample
-from edge.detection.decoding import OBJECTNESS
+from edge.detection.heads.anchored import OBJECTNESS
 from edge.detection.shapes import Size
 from edge.model.network import Network
 from edge.training.assignment import Targets

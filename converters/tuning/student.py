@@ -33,7 +33,7 @@ def cut(graph: Graph, slimming: Slimming) -> Graph:
     for name in graph.weights:
         kernel, bias = _kept_outputs(graph, slimming, name)
         weights[name] = Weights(kernel[:, slimming.channels(graph, graph.by_name[name].sources[0])], bias)
-    return Graph(layers, weights, graph.heads)
+    return Graph(layers, weights, graph.heads, graph.classes)
 
 
 @torch.no_grad()

@@ -5,7 +5,7 @@ import torch
 
 from edge.detection.bundle import Bundle
 from edge.detection.detector import Detector
-from edge.model.network import Network, as_network_input
+from edge.model.network import Network
 from targets.errors import UserError
 
 TOLERANCE = 1e-3  # of the largest logit
@@ -16,8 +16,8 @@ def check_against_torch(bundle: Bundle, network: Network) -> None:
     size = bundle.sizes[0]
     canvas = np.random.default_rng(0).integers(0, 256, (size.height, size.width, 3), np.uint8)
     outputs = Detector(bundle).infer(canvas)
-    for thin, logits in zip(bundle.heads, network(as_network_input(torch.from_numpy(canvas)[None])), strict=True):
+    for thin, logits in zip(bundle.heads, network(network.prepare(torch.from_numpy(canvas)[None])), strict=True):
         expected = logits.permute(0, 2, 3, 1).numpy()
-        gap = np.abs((outputs[thin.features] @ thin.weight + thin.bias).ravel() - expected.ravel()).max()
+        gap = np.abs(thin.logits(outputs).ravel() - expected.ravel()).max()
         if not gap <= TOLERANCE * np.abs(expected).max():
             raise UserError(f"the ONNX export differs from torch by {gap:.3g} at {thin.head.name}; check the weights")

@@ -10,19 +10,23 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 from calibration.graph import Graph, Weights, gate_name
-from edge.detection.decoding import Head
+from edge.detection.heads import Head
 from edge.model.architecture import IMAGE, LEAKY_SLOPE, Activation, Layer
 
 OPSET = 14  # the first with HardSwish; TensorRT 8.6 reads up to 17
 IR_VERSION = 8
 
 
-def features_name(head: Head) -> str:
-    return f"{head.name}_features"
+def features_name(output: str) -> str:
+    return f"{output}_features"
 
 
 def gate_output_name(head: Head) -> str:
     return f"{head.name}_gate"
+
+
+def _window(layer: Layer) -> dict[str, Sequence[int]]:
+    return {"kernel_shape": layer.kernel, "strides": layer.stride, "pads": layer.padding}
 
 
 class OnnxWriter:
@@ -66,7 +70,7 @@ class OnnxWriter:
     def convolution(self, layer: Layer, source: str, weights: Weights) -> str:
         inputs = [source, self.kernel(layer.name, weights.kernel), self.constant(weights.bias.numpy())]
         output = layer.name if layer.activation == "linear" else f"{layer.name}_sum"
-        return self.node("Conv", inputs, output, kernel_shape=layer.kernel, strides=layer.stride, pads=layer.padding)
+        return self.node("Conv", inputs, output, group=layer.groups, **_window(layer))
 
     def conv(self, layer: Layer, source: str) -> str:
         sums = self.convolution(layer, source, self.graph.weights[layer.name])
@@ -84,6 +88,18 @@ class OnnxWriter:
         scattered = self.node("Transpose", [runs], f"{layer.name}_scattered", perm=(1, 3, 0, 2))
         return self.node("Reshape", [scattered, self.constant(shape, np.int64)], layer.name)
 
+    def attention(self, layer: Layer, sources: Sequence[str]) -> str:
+        name, flat, scale = layer.name, self.constant([0, 0, -1], np.int64), self.graph.attention_scale(layer)
+        queries, keys, values = (self.node("Reshape", [x, flat], f"{name}_flat{n}") for n, x in enumerate(sources))
+        scaled = self.node("Mul", [queries, self.constant(scale)], f"{name}_scaled")
+        products = self.node("MatMul", [self._turned(scaled), keys], f"{name}_products")
+        weights = self.node("Softmax", [products], f"{name}_weights", axis=-1)
+        mixed = self.node("MatMul", [weights, self._turned(values)], f"{name}_mixed")
+        return self.node("Reshape", [self._turned(mixed), self.node("Shape", sources[2:], f"{name}_shape")], name)
+
+    def _turned(self, matrix: str) -> str:
+        return self.node("Transpose", [matrix], f"{matrix}_turned", perm=(0, 2, 1))
+
     def layer(self, layer: Layer, sources: Sequence[str]) -> str:
         match layer.kind:
             case "conv":
@@ -93,14 +109,16 @@ class OnnxWriter:
             case "concat":
                 return self.node("Concat", sources, layer.name, axis=1)
             case "pool":
-                window = {"kernel_shape": layer.kernel, "strides": layer.stride, "pads": layer.padding}
-                return self.node("MaxPool", sources, layer.name, **window)
+                return self.node("MaxPool", sources, layer.name, **_window(layer))
             case "upsample":
                 return self.upsample(layer, sources[0])
             case "space_to_depth":
                 return self.node("SpaceToDepth", sources, layer.name, blocksize=2)
             case "reorg":
                 return self.reorg(layer, sources[0])
+            case "attention":
+                return self.attention(layer, sources)
+        raise ValueError(f"a graph has no {layer.kind} layers")
 
     def image(self) -> str:
         # TensorRT allows nothing but a cast on a uint8 input.
@@ -123,9 +141,9 @@ class OnnxWriter:
             tensors[layer.name] = self.layer(layer, [tensors[source] for source in layer.sources])
         outputs = []
         for head in self.graph.heads:
-            (source,) = self.graph.by_name[head.name].sources
-            outputs.append(self.features(source, tensors[source], features_name(head)))
-            outputs.append(self.output(tensors[gate_name(head)], gate_output_name(head)))
+            read = {features_name(name): self.graph.by_name[name].sources[0] for name in head.outputs}
+            for name, layer_name in (read | {gate_output_name(head): gate_name(head)}).items():
+                outputs.append(self.features(layer_name, tensors[layer_name], name))
         body = helper.make_graph(self.nodes, "yolo", [self.image_input()], outputs, self.constants)
         opsets = [helper.make_opsetid("", OPSET)]
         return helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-yolo")

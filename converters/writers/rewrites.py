@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 
+import torch
+from torch.nn import functional
+
 from calibration.graph import Graph, Weights
-from edge.model.architecture import IMAGE
+from edge.model.architecture import IMAGE, Layer
 
 
 def widen_stem(graph: Graph) -> Graph:
@@ -24,3 +27,10 @@ def widen_stem(graph: Graph) -> Graph:
     )
     paired = kernel.unflatten(3, (-1, 2)).permute(0, 4, 1, 2, 3).flatten(1, 2)
     return replace(graph, layers=(wide, *graph.layers[1:]), weights={**graph.weights, stem.name: Weights(paired, bias)})
+
+
+def ungrouped(layer: Layer, weights: Weights) -> tuple[Layer, Weights]:
+    """A grouped convolution as a dense one, whose kernel is zero between groups."""
+    width, parts = weights.kernel.shape[1], enumerate(weights.kernel.chunk(layer.groups))
+    padded = [functional.pad(part, (0, 0, 0, 0, n * width, (layer.groups - 1 - n) * width)) for n, part in parts]
+    return replace(layer, groups=1), Weights(torch.cat(padded), weights.bias)

@@ -23,7 +23,7 @@ from calibration.plan import (
 from converters.writers.model_file import ModelFile
 from converters.writers.onnx2tf_tool import float_tflite
 from converters.writers.onnx_graph import OnnxWriter
-from converters.writers.rewrites import widen_stem
+from converters.writers.rewrites import ungrouped, widen_stem
 from converters.writers.tflite_integers import to_integers
 from edge.detection.bundle import input_shape
 from edge.model.architecture import IMAGE, Layer
@@ -45,6 +45,7 @@ class RpiWriter(OnnxWriter):
         self.plan = plan
         self.params_of = {IMAGE: BYTES}
         self.kernel_steps: dict[str, Tensor] = {}
+        self.attention_scales: dict[str, float] = {}
         self.pixels_per_column = self.graph.input_channels // 3
         self.shape = input_shape(plan.graph.any_size, self.pixels_per_column)
 
@@ -72,6 +73,8 @@ class RpiWriter(OnnxWriter):
         factor = 6 if layer.activation == "hardswish" else 1
         kernel, bias = self.graph.weights[name]
         scaled = Weights(kernel * (gain / factor)[:, None, None, None], bias * gain / factor)
+        if layer.groups > 1 and (layer.groups != layer.channels or kernel.shape[1] > 1):
+            layer, scaled = ungrouped(layer, scaled)  # TFLite's integer kernels are dense or depthwise
         sums = self.convolution(layer, source, scaled)
         self.kernel_steps[sums] = self.plan.kernel_steps[name] * gain / factor
         params = storage.sum_params or storage.params
@@ -111,6 +114,15 @@ class RpiWriter(OnnxWriter):
         copies = self.node("Concat", [source] * layer.stride[0] ** 2, f"{layer.name}_copies", axis=1)
         return self.node("DepthToSpace", [copies], layer.name, blocksize=layer.stride[0])
 
+    def attention(self, layer: Layer, sources: Sequence[str]) -> str:
+        """A stand-in, which `to_integers` replaces: onnx2tf's own form of attention would fix the input's size."""
+        self.attention_scales[layer.name] = self.graph.attention_scale(layer)
+        inputs = sum(self.graph.by_name[source].channels for source in layer.sources)
+        joined = self.node("Concat", sources, f"{layer.name}_joined", axis=1)
+        return self.convolution(
+            layer, joined, Weights(torch.ones(layer.channels, inputs, 1, 1), torch.ones(layer.channels))
+        )
+
     def layer(self, layer: Layer, sources: Sequence[str]) -> str:
         return self.rounded(super().layer(layer, sources), self.plan.storage[layer.name].params)
 
@@ -118,7 +130,9 @@ class RpiWriter(OnnxWriter):
 def write(plan: Plan, folder: Path) -> ModelFile:
     writer = RpiWriter(plan)
     model, path = writer.model(), folder / "model.tflite"
-    path.write_bytes(to_integers(float_tflite(model), model, writer.params_of, writer.kernel_steps))
+    path.write_bytes(
+        to_integers(float_tflite(model), model, writer.params_of, writer.kernel_steps, writer.attention_scales)
+    )
     undelegated = _undelegated(SessionOptions(HeldFile(path), writer.shape, 1))
     return ModelFile(path.name, (), -MIDDLE_CODE, writer.pixels_per_column, undelegated)
 

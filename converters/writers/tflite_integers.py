@@ -1,5 +1,6 @@
 """Turning a float TFLite model into a full-integer one, with exactly the scales and kernel steps given."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,16 +12,22 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from calibration.plan import LAST_CODE, MIDDLE_CODE, QuantParams
+from converters.writers.tflite_attention import expand_attention
 from edge.model.architecture import IMAGE
 
 _OPERATORS = schema.BuiltinOperator
-_INT8_VERSIONS = {_OPERATORS.CONV_2D: 3, _OPERATORS.RESHAPE: 1}  # the other operators took up int8 in version 2
+_INT8_VERSIONS = {
+    _OPERATORS.CONV_2D: 3,
+    _OPERATORS.DEPTHWISE_CONV_2D: 3,
+    _OPERATORS.RESHAPE: 1,
+}  # the other operators took up int8 in version 2
 _ARITHMETIC = {
     "Add": _OPERATORS.ADD,
     "LeakyRelu": _OPERATORS.LEAKY_RELU,
     "Mul": _OPERATORS.MUL,
     "Sigmoid": _OPERATORS.LOGISTIC,
 }
+_CHANNEL_AXES = {_OPERATORS.CONV_2D: 0, _OPERATORS.DEPTHWISE_CONV_2D: 3}  # of the outputs, in a kernel
 _TYPES = {np.int8: schema.TensorType.INT8, np.int32: schema.TensorType.INT32}
 
 
@@ -46,14 +53,15 @@ class _Rewriter:
     def activation(self, index: int, params: QuantParams) -> None:
         self._retype(self.graph.tensors[index], np.int8, params.scale, params.zero - MIDDLE_CODE)
 
-    def constant(self, index: int, dtype: type[np.integer], scales: ArrayLike, zero: int = 0) -> int:
+    def constant(self, index: int, dtype: type[np.integer], scales: ArrayLike, zero: int = 0, axis: int = 0) -> int:
         """Add a rounded copy, as operators may share a constant and need different scales for it."""
         values, limits = self.values(index), np.iinfo(dtype)
-        codes = np.round(np.divide(values.T, scales)).T + zero
+        codes = np.round(values.swapaxes(axis, -1) / np.asarray(scales)).swapaxes(axis, -1) + zero
         buffer, tensor = schema.BufferT(), schema.TensorT()
         buffer.data = np.frombuffer(codes.clip(limits.min, limits.max).astype(dtype).tobytes(), np.uint8)
         tensor.name, tensor.shape, tensor.buffer = self.name(index), values.shape, len(self.model.buffers)
         self._retype(tensor, dtype, scales, zero)
+        tensor.quantization.quantizedDimension = axis
         self.model.buffers.append(buffer)
         self.graph.tensors.append(tensor)
         return len(self.graph.tensors) - 1
@@ -61,13 +69,14 @@ class _Rewriter:
     def is_float(self, index: int) -> bool:
         return bool(self.graph.tensors[index].type == schema.TensorType.FLOAT32)
 
-    def finish(self) -> bytes:
+    def finish(self, attentions: Mapping[int, float]) -> bytes:
         for index, tensor in enumerate(self.graph.tensors):
             if self.is_float(index):  # replaced by its rounded copy
                 self.model.buffers[tensor.buffer].data = None
                 tensor.type, tensor.shape, tensor.shapeSignature, tensor.buffer = schema.TensorType.INT8, [1], None, 0
         for code in self.model.operatorCodes:
             code.version = _INT8_VERSIONS.get(code.builtinCode, 2)
+        expand_attention(self.model, attentions)
         builder = flatbuffers.Builder()
         builder.Finish(self.model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
@@ -86,25 +95,33 @@ def _arithmetic_nodes(source: onnx.ModelProto) -> dict[tuple[int, frozenset[str]
 
 
 def to_integers(
-    content: bytes, source: onnx.ModelProto, params_of: Mapping[str, QuantParams], kernel_steps: Mapping[str, Tensor]
+    content: bytes,
+    source: onnx.ModelProto,
+    params_of: Mapping[str, QuantParams],
+    kernel_steps: Mapping[str, Tensor],
+    attention_scales: Mapping[str, float],
 ) -> bytes:
-    """`content` is what onnx2tf made of `source`, by whose tensor names both mappings are keyed.
+    """`content` is what onnx2tf made of `source`, by whose tensor names the mappings are keyed.
 
     onnx2tf renames all tensors but kernels, so the two graphs are matched by structure.
     """
     model, nodes = _Rewriter(content), _arithmetic_nodes(source)
     (image,) = model.graph.inputs
-    origins = {image: IMAGE}
+    origins, attentions = {image: IMAGE}, {}
     model.activation(image, params_of[IMAGE])
     for operator in model.graph.operators:
         inputs, (output,) = list(operator.inputs), operator.outputs
         kind = model.model.operatorCodes[operator.opcodeIndex].builtinCode
         sources = [origins[index] for index in inputs if index in origins]
-        if kind == _OPERATORS.CONV_2D:
-            origins[output] = model.name(inputs[1]).removesuffix("_conv_filter")
-            steps = kernel_steps[origins[output]].double().numpy()
-            inputs[1] = model.constant(inputs[1], np.int8, steps)
-            inputs[2] = model.constant(inputs[2], np.int32, steps * params_of[sources[0]].scale)
+        if kind in _CHANNEL_AXES:
+            origins[output] = name = re.sub(r"_(conv|depthwise)_filter$", "", model.name(inputs[1]))
+            if name in attention_scales:
+                attentions[output] = attention_scales[name]
+                del inputs[1:]
+            else:
+                steps = kernel_steps[name].double().numpy()
+                inputs[1] = model.constant(inputs[1], np.int8, steps, axis=_CHANNEL_AXES[kind])
+                inputs[2] = model.constant(inputs[2], np.int32, steps * params_of[sources[0]].scale)
         else:
             origins[output] = nodes[kind, frozenset(sources)] if kind in _ARITHMETIC.values() else sources[0]
         for position, index in enumerate(inputs):
@@ -112,4 +129,4 @@ def to_integers(
                 inputs[position] = model.constant(index, np.int8, model.values(index).max() / LAST_CODE, -MIDDLE_CODE)
         operator.inputs = inputs
         model.activation(output, params_of[origins[output]])
-    return model.finish()
+    return model.finish(attentions)

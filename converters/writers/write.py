@@ -14,9 +14,9 @@ from converters.writers.float_check import check_against_torch
 from converters.writers.model_file import ModelFile
 from converters.writers.onnx_graph import OnnxWriter, features_name, gate_output_name
 from edge.detection.bundle import Bundle
-from edge.detection.decoding import Head
+from edge.detection.heads import Head
 from edge.detection.shapes import Size
-from edge.detection.thin_head import ThinHead
+from edge.detection.thin_head import Branch, ThinHead
 from edge.model.architecture import IMAGE
 from edge.model.network import Network
 from targets import FLOAT, TARGETS
@@ -43,12 +43,13 @@ def _thin_head(plan: Plan, head: Head, lowest_code: int | None) -> ThinHead:
             else QuantParams(params.scale, params.zero + lowest_code)
         )
 
-    kernel, bias = plan.graph.weights[head.name]
-    features = output_params(plan.graph.by_name[head.name].sources[0])
-    weight = kernel.flatten(1).T.contiguous() * features.scale
-    bias = bias - features.zero * weight.sum(0)
-    names = features_name(head), gate_output_name(head)
-    return ThinHead(head, *names, weight.numpy(), bias.numpy(), *output_params(gate_name(head)))
+    branches = []
+    for name in head.outputs:
+        kernel, bias = plan.graph.weights[name]
+        features = output_params(plan.graph.by_name[name].sources[0])
+        weight = kernel.flatten(1).T.contiguous() * features.scale
+        branches.append(Branch(features_name(name), weight.numpy(), (bias - features.zero * weight.sum(0)).numpy()))
+    return ThinHead(head, tuple(branches), gate_output_name(head), *output_params(gate_name(head)))
 
 
 def describe(

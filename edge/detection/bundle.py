@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from edge.detection.decoding import Head
+from edge.detection.heads import head_from_json
 from edge.detection.shapes import Size
-from edge.detection.thin_head import ThinHead
+from edge.detection.thin_head import Branch, ThinHead
 from targets import TARGETS
 from targets.errors import UserError
 from targets.held_file import HeldFile
 from targets.runtime import InputShape
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 HEAD_WEIGHTS = "heads.npz"
 MAX_MANIFEST_BYTES = 16 << 20
@@ -48,11 +48,6 @@ def input_shape(size: Size, pixels_per_column: int) -> InputShape:
     return 1, size.height, size.width // pixels_per_column, 3 * pixels_per_column
 
 
-def head_from_json(record: Mapping[str, Any]) -> Head:
-    anchors = tuple((float(width), float(height)) for width, height in record["anchors"])
-    return Head(**{**record, "anchors": anchors})
-
-
 def _sha256(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
@@ -61,7 +56,8 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
     """Describe a folder that already holds the model file and `other_files`, which are hashed too."""
     arrays: dict[str, Any] = {}
     for thin in bundle.heads:
-        arrays |= {f"{thin.head.name}.weight": thin.weight, f"{thin.head.name}.bias": thin.bias}
+        for name, branch in zip(thin.head.outputs, thin.branches, strict=True):
+            arrays |= {f"{name}.weight": branch.weight, f"{name}.bias": branch.bias}
     np.savez(bundle.folder / HEAD_WEIGHTS, **arrays)
     files = (bundle.model_file, *bundle.companion_files, HEAD_WEIGHTS, *other_files)
     manifest = {
@@ -72,7 +68,7 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
         "heads": [
             {
                 "decoding": asdict(thin.head),
-                "features": thin.features,
+                "features": [branch.features for branch in thin.branches],
                 "gate": thin.gate,
                 "gate_scale": thin.gate_scale,
                 "gate_zero": thin.gate_zero,
@@ -98,16 +94,26 @@ def read_bundle(folder: Path) -> Bundle:
         return _parse(folder, json.loads(path.read_bytes()))
     except PermissionError as error:
         raise UserError(f"cannot read {error.filename}; give this user read access to the bundle") from error
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, ArithmeticError, TypeError, AttributeError, RecursionError) as error:
         cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(f"the bundle {folder} is damaged ({cause}); copy or convert it again") from error
 
 
+def _thin_head(record: Mapping[str, Any], arrays: Mapping[str, Any], classes: int) -> ThinHead:
+    head, features = head_from_json(record["decoding"]), record["features"]
+    names = zip(head.outputs, [features] if isinstance(features, str) else features, strict=True)  # format 1 has one
+    branches = tuple(Branch(read, arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name, read in names)
+    order = head.logit_order(classes)
+    if tuple(len(branch.bias) for branch in branches) != ((len(order),) if order else head.widths(classes)):
+        raise ValueError("its class names do not fit its heads")
+    return ThinHead(head, branches, record["gate"], float(record["gate_scale"]), float(record["gate_zero"]))
+
+
 def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
-    if manifest["format_version"] != FORMAT_VERSION:
+    if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise UserError(
-            f"{folder} has bundle format {manifest['format_version']!r}, and this release reads {FORMAT_VERSION}; "
-            "upgrade edge-yolo"
+            f"{folder} has bundle format {manifest['format_version']!r}, "
+            f"and this release reads up to {FORMAT_VERSION}; upgrade edge-yolo"
         )
     if manifest["target"] not in TARGETS:
         raise ValueError(f"unknown target {manifest['target']!r}")
@@ -119,23 +125,10 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
         if file.sha256 != hashes[name]:
             raise ValueError(f"{name} does not match its hash")
     with np.load(io.BytesIO(held[folder / HEAD_WEIGHTS].read())) as arrays:
-        heads = tuple(
-            ThinHead(
-                head_from_json(record["decoding"]),
-                record["features"],
-                record["gate"],
-                arrays[f"{record['decoding']['name']}.weight"],
-                arrays[f"{record['decoding']['name']}.bias"],
-                float(record["gate_scale"]),
-                float(record["gate_zero"]),
-            )
-            for record in manifest["heads"]
-        )
+        heads = tuple(_thin_head(record, arrays, len(manifest["class_names"])) for record in manifest["heads"])
     class_names = tuple(map(str, manifest["class_names"]))
     sizes = tuple(Size(int(width), int(height)) for width, height in manifest["input"]["sizes"])
     if not heads or not sizes:
         raise ValueError("it lists no head or no input size")
-    if any(len(thin.bias) != thin.head.predictions * (5 + len(class_names)) for thin in heads):
-        raise ValueError("its class names and anchors do not fit its heads")
     model = manifest["model"], tuple(manifest["companions"]), int(manifest["input"]["pixels_per_column"])
     return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held)

@@ -42,7 +42,7 @@ def write_selftest(bundle: Bundle) -> tuple[str, str]:
     """Record the self-test of a bundle whose model file is written. Returns the names for `write_bundle`."""
     pattern = draw_pattern(bundle.sizes[0])
     outputs = Detector(bundle, runtime=TARGETS[bundle.target].stand_in).infer(pattern)
-    names = [name for thin in bundle.heads for name in (thin.features, thin.gate)]
+    names = [name for thin in bundle.heads for name in thin.output_names]
     expected: dict[str, Any] = {name: outputs[name].astype(np.float16) for name in names}
     np.savez_compressed(bundle.folder / EXPECTED, **expected)
     (bundle.folder / INPUT).write_bytes(cv2.imencode(".png", pattern)[1].tobytes())

@@ -1,40 +1,60 @@
-"""The head's last convolution, computed in float and only where it matters.
+"""A head's last convolutions, computed in float and only where they matter.
 
-A model file ends with two outputs for each head: the features that the convolution reads, and a gate, which is the
-objectness alone. The other channels, 99% of the head's arithmetic with 80 classes, are needed at a handful of cells.
+A model file ends with the features that those convolutions read, and with each head's gate: the logits that bound a
+score. The rest is needed only at the handful of cells that pass the gate.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.detection.boxes import Detections, Floats
-from edge.detection.decoding import Head, Selection, decode_cells, decode_grid
+from edge.detection.boxes import Detections, Floats, Indices
+from edge.detection.decoding import Selection, decode_cells, decode_grid
+from edge.detection.heads import Head
 from targets.runtime import Outputs
 
 GATE_MARGIN = 0.25  # in logits: the gate is quantised, and must not close on what the float head would pass
 
 
+class Branch(NamedTuple):
+    features: str  # the name of an output of the model file
+    weight: Floats  # (features, logits), for the features as the runtime returns them
+    bias: Floats
+
+    def logits(self, outputs: Outputs, cells: Indices | slice) -> Floats:
+        features = outputs[self.features]
+        chosen = features.reshape(-1, features.shape[3])[cells].astype(np.float32)
+        # Row by row, the products stay below the size at which BLAS wakes threads that compete with the runtime's.
+        logits: Floats = np.matmul(chosen[:, None], self.weight)[:, 0] + self.bias
+        return logits
+
+
 @dataclass(frozen=True, eq=False)
 class ThinHead:
     head: Head
-    features: str  # output names
-    gate: str
-    weight: Floats  # (features, logits), for the features as the runtime returns them
-    bias: Floats
-    gate_scale: float = 1.0  # objectness logit = (gate - gate_zero) * gate_scale
+    branches: tuple[Branch, ...]  # one for each of the head's outputs
+    gate: str  # the name of an output of the model file
+    gate_scale: float = 1.0  # logit = (gate - gate_zero) * gate_scale
     gate_zero: float = 0.0
 
+    @property
+    def output_names(self) -> list[str]:
+        return [*(branch.features for branch in self.branches), self.gate]
+
+    def logits(self, outputs: Outputs, cells: Indices | slice = slice(None)) -> Floats:
+        """A row for each of `cells`, which are flat positions."""
+        parts = [branch.logits(outputs, cells) for branch in self.branches]
+        return np.concatenate(parts, axis=1) if parts[1:] else parts[0]
+
     def decode(self, outputs: Outputs, selection: Selection) -> Detections | None:
-        gate, features = outputs[self.gate], outputs[self.features]
+        gate = outputs[self.gate]
         least = (self.head.least_logit(selection.conf) - GATE_MARGIN) / self.gate_scale + self.gate_zero
-        passed = np.flatnonzero(gate > least)
+        # Against a float, NumPy would convert every byte.
+        passed = np.flatnonzero(gate > (least if gate.dtype.kind == "f" else int(np.floor(least))))
         if not len(passed):
             return None
         cells = np.bincount(passed // gate.shape[3]).nonzero()[0]  # np.unique is slower, and imports numpy.ma
-        chosen = features.reshape(-1, features.shape[3])[cells].astype(np.float32)
-        # Row by row, the products stay below the size at which BLAS wakes threads that compete with the runtime's.
-        logits = np.matmul(chosen[:, None], self.weight)[:, 0] + self.bias
-        if self.head.dense:
-            return decode_grid(self.head, logits.reshape(*self.head.grid, -1), selection)
-        return decode_cells(self.head, logits, cells, features.shape[2], selection)
+        if self.head.fixed_size:
+            return decode_grid(self.head, self.logits(outputs).reshape(*self.head.grid, -1), selection)
+        return decode_cells(self.head, self.logits(outputs, cells), cells, gate.shape[2], selection)

@@ -7,16 +7,15 @@ of blocks or generations.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from edge.detection.bundle import head_from_json
-from edge.detection.decoding import Head
+from edge.detection.heads import AnchorHead, Head, head_from_json, with_tuples
 from edge.detection.shapes import Size, input_sizes
 from targets.errors import UserError
 
 IMAGE = "image"  # the name by which layers refer to the input
 
-Kind = Literal["conv", "add", "concat", "pool", "upsample", "space_to_depth", "reorg"]
+Kind = Literal["conv", "add", "concat", "pool", "upsample", "space_to_depth", "reorg", "slice", "attention"]
 Activation = Literal["linear", "silu", "relu", "hardswish", "leaky", "mish"]
 LEAKY_SLOPE = 0.1
 # Both turn blocks of positions into channels. Darknet's reorg also scatters rows, in an order that follows the size.
@@ -34,6 +33,15 @@ class Layer:
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)  # top, left, bottom, right
     activation: Activation = "linear"
     norm: bool = False  # batch norm, in place of a bias
+    groups: int = 1  # of a convolution; a depthwise one has as many as channels
+    start: int = 0  # a slice's first channel
+
+
+class Preprocessing(NamedTuple):
+    """What the weights expect of a pixel."""
+
+    order: Literal["RGB", "BGR"] = "RGB"
+    white: float = 1.0  # the value of a byte of 255
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,12 @@ class Architecture:
     layers: tuple[Layer, ...]  # each after its sources
     heads: tuple[Head, ...]  # finest first
     class_names: tuple[str, ...]
+    preprocessing: Preprocessing = Preprocessing()  # noqa: RUF009
+
+    @property
+    def head_outputs(self) -> dict[str, Head]:
+        """The convolutions that give logits."""
+        return {name: head for head in self.heads for name in head.outputs}
 
     @property
     def size_multiple(self) -> int:
@@ -50,8 +64,8 @@ class Architecture:
 
     @property
     def fixed_size(self) -> Size | None:
-        """The only input that a network with dense layers takes."""
-        return next((Size(*map(round, head.anchors[0])) for head in self.heads if head.dense), None)
+        """The only input that the network takes, if its head has one."""
+        return self.heads[0].fixed_size
 
     @property
     def takes_one_size(self) -> bool:
@@ -62,28 +76,26 @@ class Architecture:
         """The inputs for `--size`. Where there can be only one, a bare number is the square."""
         sizes = input_sizes(text, self.size_multiple)
         if self.fixed_size and self.fixed_size not in sizes:
-            raise UserError(f"these weights have dense layers, and take {self.fixed_size} alone; leave --size out")
+            raise UserError(f"these weights take {self.fixed_size} alone; leave --size out")
         return [self.fixed_size or sizes[-1]] if self.takes_one_size else sizes
 
     def sized_for(self, text: str) -> "Architecture":
-        """With its dense layers, if it has any, made for `--size`."""
+        """Made for `--size`, if it takes only one. The layer before such a head spans its grid."""
         if not self.fixed_size:
             return self
         size, (head,) = input_sizes(text, self.size_multiple)[-1], self.heads
-        *body, dense, output = self.layers
-        head = replace(head, anchors=((float(size.width), float(size.height)),) * len(head.anchors))
-        ends = replace(dense, kernel=head.grid), replace(output, channels=head.channels(len(self.class_names)))
+        *body, spanning, output = self.layers
+        head = head.sized_for(size)
+        ends = replace(spanning, kernel=head.grid), replace(output, channels=head.widths(len(self.class_names))[0])
         return replace(self, layers=(*body, *ends), heads=(head,))
 
     @staticmethod
     def from_json(record: Mapping[str, Any]) -> "Architecture":
         """The inverse of `dataclasses.asdict` and a trip through JSON."""
-        layers = tuple(
-            Layer(**{key: tuple(value) if isinstance(value, list) else value for key, value in layer.items()})  # type: ignore[arg-type]
-            for layer in record["layers"]
-        )
+        layers = tuple(Layer(**{key: with_tuples(value) for key, value in each.items()}) for each in record["layers"])
         heads = tuple(map(head_from_json, record["heads"]))
-        return Architecture(record["name"], layers, heads, tuple(record["class_names"]))
+        preprocessing = Preprocessing(*record.get("preprocessing", ()))  # format 1 has none
+        return Architecture(record["name"], layers, heads, tuple(record["class_names"]), preprocessing)
 
 
 def scaled_channels(channels: int, width: float) -> int:
@@ -135,12 +147,25 @@ class Builder:
     def rearrange(self, name: str, source: str, kind: Kind) -> str:
         return self.append(Layer(name, kind, (source,), 4 * self.channels(source), stride=(2, 2)))
 
-    def head(self, source: str, anchors: Sequence[Sequence[float]], classes: int, **decoding: Any) -> str:
-        """`decoding` sets further fields of the Head."""
-        name = f"head{len(self.heads)}"
+    def slice(self, name: str, source: str, start: int, channels: int) -> str:
+        if not 0 <= start < start + channels <= self.channels(source):
+            raise ValueError(f"{source} has no channels {start} to {start + channels}")
+        return self.append(Layer(name, "slice", (source,), channels, start=start))
+
+    def attention(self, name: str, queries: str, keys: str, values: str) -> str:
+        """One head of it: at each position, the values weighted by softmax(query . keys / sqrt(their channels))."""
+        return self.append(Layer(name, "attention", (queries, keys, values), self.channels(values)))
+
+    def head(self, kind: type[Head], sources: Sequence[str], classes: int, **fields: Any) -> Head:
+        """Add a head with these further `fields`, and its outputs, each of which reads one of `sources`."""
+        self.heads.append(head := kind(f"head{len(self.heads)}", self.stride_of(sources[0]), **fields))
+        for name, source, channels in zip(head.outputs, sources, head.widths(classes), strict=True):
+            self.append(Layer(name, "conv", (source,), channels))
+        return head
+
+    def anchor_head(self, source: str, anchors: Sequence[Sequence[float]], classes: int, **fields: Any) -> str:
         sizes = tuple((float(width), float(height)) for width, height in anchors)
-        self.heads.append(Head(name, self.stride_of(source), sizes, **decoding))
-        return self.append(Layer(name, "conv", (source,), self.heads[-1].channels(classes)))
+        return self.head(AnchorHead, [source], classes, **{"rule": "yolov5", "anchors": sizes} | fields).name
 
     def finish(self, name: str, class_names: Sequence[str]) -> Architecture:
         heads = sorted(self.heads, key=lambda head: head.stride)

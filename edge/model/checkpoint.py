@@ -12,11 +12,11 @@ import safetensors.torch
 from edge.model.architecture import Architecture
 from edge.model.importers.darknet import read_darknet
 from edge.model.importers.darknet_files import SUFFIXES as DARKNET_SUFFIXES
-from edge.model.importers.pickled import read_original
-from edge.model.network import Network
+from edge.model.importers.pickled import read_pickled
+from edge.model.network import Network, network_with
 from targets.errors import UserError, first_line
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER_KEY = "edge-yolo"
 
 
@@ -27,6 +27,7 @@ class Checkpoint:
     dataset: str | None = None  # the absolute path of what it was trained on
     licence: str | None = None  # inherited from the weights that it started as
     recording: str | None = None  # the absolute path of the recording that it was tuned to
+    notes: tuple[str, ...] = ()  # what the user should know of an import
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -53,15 +54,13 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    """Read one of ours, an original YOLOv5 `.pt` or Darknet's files. The network is in evaluation mode."""
+    """Read one of ours, a `.pt` or Darknet's files. The network is in evaluation mode."""
     if not path.is_file():
-        raise UserError(f"there is no weights file {path}; give a .safetensors, YOLOv5 .pt or Darknet .weights")
+        raise UserError(f"there is no weights file {path}; give a .safetensors, .pt or Darknet .weights")
     with path.open("rb") as file:
         is_zip = file.read(4) == b"PK\x03\x04"
-    if is_zip:
-        checkpoint = Checkpoint(read_original(path), licence="AGPL-3.0")
-    elif path.suffix.lower() in DARKNET_SUFFIXES:
-        checkpoint = Checkpoint(*read_darknet(path), licence="that of the Darknet weights")
+    if is_zip or path.suffix.lower() in DARKNET_SUFFIXES:
+        checkpoint = Checkpoint(**(read_pickled if is_zip else read_darknet)(path)._asdict())
     else:
         checkpoint = _read_safetensors(path)
     if not all(tensor.isfinite().all() for tensor in checkpoint.network.state_dict().values()):
@@ -84,8 +83,7 @@ def read_header(path: Path, key: str, newest: int) -> dict[str, Any]:
 def _read_safetensors(path: Path) -> Checkpoint:
     try:
         header = read_header(path, _HEADER_KEY, FORMAT_VERSION)
-        network = Network(Architecture.from_json(header["architecture"]))
-        network.load_state_dict(safetensors.torch.load_file(path))
+        network = network_with(Architecture.from_json(header["architecture"]), safetensors.torch.load_file(path))
         return Checkpoint(network, header["size"], header["dataset"], header["licence"], header.get("scene"))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} is truncated or is not a checkpoint ({first_line(error)}); copy it again") from error

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from edge.detection.heads import DenseHead
 from edge.model.architecture import IMAGE, Activation, Architecture, Builder, Layer, scaled_channels
 from edge.model.yolov5 import COCO_ANCHORS
 
@@ -52,7 +53,7 @@ class _Parts:
         return self.net.upsample(self.name, narrowed)
 
     def head(self, source: str, anchors: Anchors) -> None:
-        self.net.head(source, anchors, len(self.class_names), **self.decoding)
+        self.net.anchor_head(source, anchors, len(self.class_names), **self.decoding)
 
     def neck_level(self, source: str, channels: int, anchors: Anchors | None = None) -> str:
         features = self.alternate(source, channels, (1, 3, 1, 3, 1))
@@ -67,7 +68,7 @@ class _Parts:
 
 
 def yolov1(class_names: Sequence[str], *, width: float = 1) -> Architecture:
-    parts = _Parts(class_names, width, "leaky", rule="yolov1", centre_span=1.0, dense=True)
+    parts = _Parts(class_names, width, "leaky")
     stride8 = parts.halve(parts.conv(parts.halve(parts.conv(IMAGE, 64, 7, 2)), 192, 3))
     stride16 = parts.halve(parts.alternate(parts.alternate(stride8, 256, (1, 3)), 512, (1, 3)))
     stride32 = parts.halve(parts.alternate(parts.alternate(stride16, 512, (1, 3) * 4), 1024, (1, 3)))
@@ -75,7 +76,8 @@ def yolov1(class_names: Sequence[str], *, width: float = 1) -> Architecture:
     features = parts.alternate(stride64, 1024, (3, 3))
     whole, units = (V1_SIDE // 64,) * 2, scaled_channels(4096, width)
     dense = parts.net.append(Layer(parts.name, "conv", (features,), units, whole, activation="leaky", norm=True))
-    parts.head(dense, [(V1_SIDE, V1_SIDE)] * V1_BOXES)
+    anchors = ((float(V1_SIDE), float(V1_SIDE)),) * V1_BOXES
+    parts.net.head(DenseHead, [dense], len(class_names), rule="yolov1", anchors=anchors, centre_span=1.0)
     return parts.net.finish("yolov1", class_names)
 
 

@@ -1,13 +1,13 @@
 """An architecture as a torch module."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.detection.decoding import OBJECTNESS, Head
+from edge.detection.heads import Head
+from edge.detection.heads.ops import Ops
 from edge.model.architecture import IMAGE, LEAKY_SLOPE, Activation, Architecture, Layer
 
 NORM_EPSILON = 1e-3
@@ -22,6 +22,13 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "mish": functional.mish,
 }
 HOMOGENEOUS = ("linear", "relu", "leaky")  # scaling the input scales the output alike
+TORCH = Ops(
+    sigmoid=torch.sigmoid,
+    exp=torch.exp,
+    softmax=lambda values: values.softmax(-1),
+    concat=lambda parts: torch.cat(list(parts), dim=-1),
+    constant=lambda values: torch.as_tensor(values).detach(),
+)
 
 
 def _padded(layer: Layer, values: Tensor, fill: float) -> tuple[Tensor, tuple[int, int]]:
@@ -34,7 +41,7 @@ def _padded(layer: Layer, values: Tensor, fill: float) -> tuple[Tensor, tuple[in
 
 def convolve(layer: Layer, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     values, padding = _padded(layer, values, 0.0)
-    return functional.conv2d(values, weight, bias, layer.stride, padding)
+    return functional.conv2d(values, weight, bias, layer.stride, padding, groups=layer.groups)
 
 
 def apply_weightless(layer: Layer, inputs: Sequence[Tensor]) -> Tensor:
@@ -56,22 +63,20 @@ def apply_weightless(layer: Layer, inputs: Sequence[Tensor]) -> Tensor:
             batch, channels, rows, columns = inputs[0].shape
             scattered = inputs[0].reshape(batch, -1, 2, columns, 2).permute(0, 2, 4, 1, 3)
             return scattered.reshape(batch, 4 * channels, rows // 2, columns // 2)
+        case "slice":
+            return inputs[0][:, layer.start : layer.start + layer.channels]
+        case "attention":
+            queries, keys, values = (part.flatten(2).mT[:, None] for part in inputs)
+            mixed = functional.scaled_dot_product_attention(queries, keys, values)
+            return mixed[:, 0].mT.reshape(inputs[2].shape)
     raise ValueError(f"unknown kind of layer {layer.kind!r}")
 
 
-def with_own_classes(head: Head, outputs: Tensor) -> Tensor:
-    """Repeat shared classes, so that each prediction has its own. The head's channels are the first dimension."""
-    if not head.dense:
-        return outputs
-    cells = outputs.unflatten(0, (math.prod(head.grid), -1))
-    boxes, classes = cells[:, : head.classes_start].split(OBJECTNESS + 1, dim=1), cells[:, head.classes_start :]
-    return torch.cat([part for box in boxes for part in (box, classes)], dim=1).flatten(0, 1)
-
-
-def _as_grid(head: Head, outputs: Tensor) -> Tensor:
-    if not head.dense:
-        return outputs
-    return with_own_classes(head, outputs.flatten(1).T).T.reshape(len(outputs), *head.grid, -1).permute(0, 3, 1, 2)
+def _logits(head: Head, tensors: Mapping[str, Tensor], classes: int) -> Tensor:
+    logits = torch.cat([tensors[name] for name in head.outputs], dim=1) if head.outputs[1:] else tensors[head.name]
+    if order := head.logit_order(classes):
+        return logits[:, order].reshape(len(logits), *head.grid, -1).permute(0, 3, 1, 2)
+    return logits
 
 
 def last_uses(layers: Sequence[Layer]) -> dict[str, list[str]]:
@@ -86,7 +91,7 @@ class Conv(nn.Module):
     def __init__(self, layer: Layer, inputs: int) -> None:
         super().__init__()
         self.layer = layer
-        self.conv = nn.Conv2d(inputs, layer.channels, layer.kernel, bias=not layer.norm)
+        self.conv = nn.Conv2d(inputs, layer.channels, layer.kernel, groups=layer.groups, bias=not layer.norm)
         self.norm = nn.BatchNorm2d(layer.channels, NORM_EPSILON, NORM_MOMENTUM) if layer.norm else None
 
     def forward(self, values: Tensor) -> Tensor:
@@ -106,7 +111,7 @@ class Conv(nn.Module):
 
 
 class Network(nn.Module):
-    """Takes RGB in 0 to 1 and gives each head's logits, both as (batch, channels, rows, columns)."""
+    """Takes what `prepare` makes and gives each head's logits, both as (batch, channels, rows, columns)."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -126,6 +131,11 @@ class Network(nn.Module):
         assert isinstance(module, Conv)
         return module
 
+    def prepare(self, canvases: Tensor) -> Tensor:
+        """BGR bytes as (batch, rows, columns, 3) to what these weights expect, laid out channels-last."""
+        order, white = self.architecture.preprocessing
+        return (canvases.flip(3) if order == "RGB" else canvases).permute(0, 3, 1, 2).float().div_(255 / white)
+
     def forward(self, images: Tensor) -> list[Tensor]:
         tensors = {IMAGE: images}
         for layer in self.architecture.layers:
@@ -134,9 +144,14 @@ class Network(nn.Module):
             tensors[layer.name] = self.convs[layer.name](*inputs) if is_conv else apply_weightless(layer, inputs)
             for name in self._finished[layer.name]:
                 del tensors[name]
-        return [_as_grid(head, tensors[head.name]) for head in self.architecture.heads]
+        return [_logits(head, tensors, len(self.architecture.class_names)) for head in self.architecture.heads]
 
 
-def as_network_input(canvases: Tensor) -> Tensor:
-    """BGR bytes as (batch, rows, columns, 3) to what a Network takes, laid out channels-last."""
-    return canvases.flip(3).permute(0, 3, 1, 2).float().div_(255)
+def network_with(architecture: Architecture, state: Mapping[str, Tensor]) -> Network:
+    """Raises RuntimeError unless `state` is the architecture's. A file's claims alone take no memory."""
+    with torch.device("meta"):
+        network = Network(architecture)
+    own = network.state_dict()
+    copies = {name: tensor.to(own.get(name, tensor).dtype, copy=True).contiguous() for name, tensor in state.items()}
+    network.load_state_dict(copies, assign=True)
+    return network

@@ -11,7 +11,7 @@ from edge.detection.decoding import Selection, decode_grid, select
 from edge.detection.detector import letterbox_for
 from edge.detection.images import ArrayPicture
 from edge.detection.shapes import Size
-from edge.model.network import Network, as_network_input
+from edge.model.network import Network
 
 
 class Predictor:
@@ -26,7 +26,7 @@ class Predictor:
         picture = ArrayPicture(image)
         letterbox = letterbox_for(picture.size, self.sizes)
         canvas = torch.from_numpy(letterbox.apply(picture)).to(next(self.network.parameters()).device)
-        grids = self.network(as_network_input(canvas[None]))
+        grids = self.network(self.network.prepare(canvas[None]))
         candidates = [
             decode_grid(head, grid[0].permute(1, 2, 0).float().cpu().numpy(), self.selection)
             for head, grid in zip(self.network.architecture.heads, grids, strict=True)

@@ -62,5 +62,5 @@ def yolov5(name: str, class_names: Sequence[str], activation: Activation = "silu
     large = stage(23, net.concat("layer22", conv(21, medium, 512, 3, 2), lateral32), 1024)
 
     for features, anchors in zip((small, medium, large), COCO_ANCHORS, strict=True):
-        net.head(features, anchors, len(class_names))
+        net.anchor_head(features, anchors, len(class_names))
     return net.finish(name, class_names)

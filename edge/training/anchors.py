@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from edge.detection.boxes import Floats
-from edge.detection.decoding import Head
+from edge.detection.heads import Head
+from edge.detection.heads.anchored import AnchorHead
 from edge.training.assignment import shape_ious, side_ratios
 
 GOOD_RECALL = 0.98
@@ -81,8 +82,10 @@ def _by_iou(sizes: Floats, present: Floats, _ratio: float, random: np.random.Gen
 _FITTERS = {"yolov2": _by_iou, "yolov3": _by_iou, "yolov4": _by_iou, "yolov5": _by_ratio}
 
 
-def heads_for(heads: Sequence[Head], sizes: Floats, ratio: float, seed: int) -> tuple[Head, ...]:
+def heads_for(given: Sequence[Head], sizes: Floats, ratio: float, seed: int) -> tuple[Head, ...]:
     """The heads, with new anchors if theirs fit the boxes badly. `sizes` are widths and heights in input pixels."""
+    if not (heads := [head for head in given if isinstance(head, AnchorHead)]):
+        return tuple(given)
     fit, present = _FITTERS.get(heads[0].rule), np.concatenate([head.anchor_sizes for head in heads])
     fitted = fit(sizes.clip(min=1), present, ratio, np.random.default_rng(seed)) if fit else None
     if fitted is None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.detection.boxes import Floats, Indices
-from edge.detection.decoding import Head
+from edge.detection.heads.anchored import AnchorHead
 
 
 class Targets(NamedTuple):
@@ -42,7 +42,9 @@ def shape_ious(sizes: Floats, anchors: Floats) -> Floats:
     return ious
 
 
-def _placed(head: Head, xyxy: Floats, matched: NDArray[np.bool_], rows: int, columns: int, span: float) -> Positives:
+def _placed(
+    head: AnchorHead, xyxy: Floats, matched: NDArray[np.bool_], rows: int, columns: int, span: float
+) -> Positives:
     """Each matched label and anchor in the centre's cell, and in the nearer neighbours whose `span` reaches it."""
     labels, anchors = np.nonzero(matched)
     centres = ((xyxy[:, :2] + xyxy[:, 2:]) / (2 * head.stride))[labels]
@@ -57,14 +59,14 @@ def _placed(head: Head, xyxy: Floats, matched: NDArray[np.bool_], rows: int, col
     return Positives(labels[matches], anchors[matches], cells)
 
 
-def assign_by_ratio(head: Head, xyxy: Floats, rows: int, columns: int, ratio: float) -> Positives:
+def assign_by_ratio(head: AnchorHead, xyxy: Floats, rows: int, columns: int, ratio: float) -> Positives:
     """Match every anchor within `ratio` of a box, in the centre's cell and in the nearer neighbour along each axis."""
     matched = side_ratios(xyxy[:, 2:] - xyxy[:, :2], head.anchor_sizes) < ratio
     return _placed(head, xyxy, matched, rows, columns, head.centre_span)
 
 
 def assign_by_iou(
-    head: Head, heads: Sequence[Head], xyxy: Floats, rows: int, columns: int, least_iou: float = 1
+    head: AnchorHead, heads: Sequence[AnchorHead], xyxy: Floats, rows: int, columns: int, least_iou: float = 1
 ) -> Positives:
     """Match the best anchor of all `heads`, if `head` has it, and every anchor whose IoU is over `least_iou`."""
     sizes = xyxy[:, 2:] - xyxy[:, :2]
@@ -73,6 +75,6 @@ def assign_by_iou(
     return _placed(head, xyxy, (ious >= best) | (ious > least_iou), rows, columns, head.centre_span)
 
 
-def assign_to_cell(head: Head, xyxy: Floats, rows: int, columns: int) -> Positives:
+def assign_to_cell(head: AnchorHead, xyxy: Floats, rows: int, columns: int) -> Positives:
     """The first prediction of each centre's cell. Which of the cell's boxes answers depends on what they predict."""
     return _placed(head, xyxy, np.ones((len(xyxy), 1), bool), rows, columns, 1)

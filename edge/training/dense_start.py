@@ -9,10 +9,9 @@ import math
 import torch
 from torch import nn
 
-from edge.detection.decoding import Head
+from edge.detection.heads.anchored import AnchorHead
 from edge.model.network import Network
 
-_BOX_PRIORS = (0.5, 0.5, 0.4, 0.4, 0.0)  # in the middle of its cell, and with no object
 _RANDOM_SHARE, _CENTRE_GAIN = 0.1, 0.6
 # Steps have a set size, so these make the dense layers, with their many inputs, move slower than the rest.
 _DENSE_GAIN, _HIDDEN_GAIN = 15.0, 0.1
@@ -25,19 +24,18 @@ def _pass_through(weight: torch.Tensor) -> None:
     weight.mul_(_RANDOM_SHARE)[..., rows // 2, columns // 2] += nn.init.orthogonal_(torch.empty(outputs, inputs), gain)
 
 
-def start_as_convolutions(network: Network, head: Head) -> None:
+def start_as_convolutions(network: Network, head: AnchorHead) -> None:
     """Give each cell its own hidden units, and every cell the same weights. Training then frees them all."""
     _, *backbone, hidden, output = map(network.conv, network.convs)
     for conv in backbone:
         _pass_through(conv.conv.weight)
-    assert hidden.norm and output.conv.bias is not None
+    assert hidden.norm
     hidden.norm.weight.fill_(_HIDDEN_GAIN)
-    cells, classes = math.prod(head.grid), len(network.architecture.class_names)
-    bias = torch.tensor(_BOX_PRIORS * len(head.anchors) + (1 / classes,) * classes)
-    output.conv.bias.copy_(bias.repeat(cells))
+    cells = math.prod(head.grid)
+    outputs = output.layer.channels // cells
     if units := hidden.layer.channels // cells:
         into = hidden.conv.weight[: cells * units].zero_().view(cells, units, -1, cells)
-        out_of = output.conv.weight.zero_().view(cells, len(bias), -1)[..., : cells * units].unflatten(2, (cells, -1))
+        out_of = output.conv.weight.zero_().view(cells, outputs, -1)[..., : cells * units].unflatten(2, (cells, -1))
         features = into.shape[2]
         into.diagonal(dim1=0, dim2=3).copy_(torch.randn(units, features, 1) * _DENSE_GAIN / math.sqrt(features))
-        out_of.diagonal(dim1=0, dim2=2).copy_(torch.randn(len(bias), units, 1) / math.sqrt(units))
+        out_of.diagonal(dim1=0, dim2=2).copy_(torch.randn(outputs, units, 1) / math.sqrt(units))

@@ -110,7 +110,7 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
         raise UserError("--evolve does not run under torchrun; start it once for each GPU, with the same --storage")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     origin = origin_of(job)
-    job = with_settled_size(job, origin[0])
+    job = with_settled_size(job, *origin)
     with open_training_data(job.data, job.size, origin[0].size_multiple) as data:
         name, (space, defaults) = _study_name(job, data), _search_space(job, data)
         result = (out or RUNS / f"evolve-{name}") / RESULT

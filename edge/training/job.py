@@ -64,12 +64,12 @@ def origin_of(job: Job) -> tuple[Architecture, Checkpoint | None]:
     return architecture, trained
 
 
-def with_settled_size(job: Job, architecture: Architecture) -> Job:
-    """A network that takes one size trains at just that."""
-    if not architecture.takes_one_size:
-        return job
-    text = job.size if "size" in job.model_fields_set else str(architecture.fixed_size or job.size)
-    return job.model_copy(update={"size": str(architecture.input_sizes(text)[0])})
+def with_settled_size(job: Job, architecture: Architecture, trained: Checkpoint | None) -> Job:
+    """By default, what the weights were trained at. A network that takes one size trains at just that."""
+    usual = architecture.fixed_size or (trained and trained.size) or job.size
+    text = job.size if "size" in job.model_fields_set else str(usual)
+    size = str(architecture.input_sizes(text)[0]) if architecture.takes_one_size else text
+    return job.model_copy(update={"size": size})
 
 
 def first_checkpoint(

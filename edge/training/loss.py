@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from edge.detection.decoding import OBJECTNESS, Head
-from edge.detection.rules import LARGEST_EXPONENT
+from edge.detection.heads import Head
+from edge.detection.heads.anchored import LARGEST_EXPONENT, OBJECTNESS, AnchorHead
 from edge.training.assignment import Positives, Targets, assign_by_iou, assign_by_ratio
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.matching import TINY, Matches, overlap
@@ -51,11 +51,11 @@ def _overlap_terms(matches: Matches, size: Callable[[Tensor], Tensor]) -> Tensor
 
 
 def _overlap_loss(
-    heads: Sequence[Head],
+    heads: Sequence[AnchorHead],
     grids: Sequence[Tensor],
     targets: Targets,
     hyper: Hyperparameters,
-    assign: Callable[[Head, int, int], Positives],
+    assign: Callable[[AnchorHead, int, int], Positives],
     size: Callable[[Tensor], Tensor],
 ) -> Tensor:
     """CIoU and BCE, each a mean. `size` turns logits into multiples of the anchor."""
@@ -75,25 +75,25 @@ def _overlap_loss(
 
 
 def yolov4_loss(
-    heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
+    heads: Sequence[AnchorHead], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
 ) -> Tensor:
-    def assign(head: Head, rows: int, columns: int) -> Positives:
+    def assign(head: AnchorHead, rows: int, columns: int) -> Positives:
         return assign_by_iou(head, heads, targets.xyxy, rows, columns, V4_LEAST_IOU)
 
     return _overlap_loss(heads, grids, targets, hyper, assign, lambda logits: logits.clamp(max=LARGEST_EXPONENT).exp())
 
 
 def yolov5_loss(
-    heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
+    heads: Sequence[AnchorHead], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
 ) -> Tensor:
-    def assign(head: Head, rows: int, columns: int) -> Positives:
+    def assign(head: AnchorHead, rows: int, columns: int) -> Positives:
         return assign_by_ratio(head, targets.xyxy, rows, columns, hyper.anchor_ratio)
 
     return _overlap_loss(heads, grids, targets, hyper, assign, lambda logits: (logits.sigmoid() * 2).square())
 
 
 # Each takes all the heads of its rule at once, as a label may go to the best anchor of any of them.
-LOSSES: dict[str, Callable[[Sequence[Head], Sequence[Tensor], Targets, Hyperparameters, int], Tensor]] = {
+LOSSES: dict[str, Callable[..., Tensor]] = {
     "yolov1": yolov1_loss,
     "yolov2": yolov2_loss,
     "yolov3": yolov3_loss,

@@ -7,13 +7,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from edge.detection.decoding import OBJECTNESS, Head
+from edge.detection.heads.anchored import OBJECTNESS, AnchorHead
 from edge.training.assignment import Positives, Targets
 
 TINY = 1e-7
 
 
-def predictions_of(head: Head, grid: Tensor) -> Tensor:
+def predictions_of(head: AnchorHead, grid: Tensor) -> Tensor:
     """One row a prediction, ordered by image, row, column and anchor. For channels-last grids this copies nothing."""
     return grid.permute(0, 2, 3, 1).reshape(-1, grid.shape[1] // len(head.anchors))
 
@@ -42,7 +42,7 @@ class Matches:
     """
 
     def __init__(
-        self, head: Head, grid: Tensor, targets: Targets, positives: Positives, *, exclusive: bool = False
+        self, head: AnchorHead, grid: Tensor, targets: Targets, positives: Positives, *, exclusive: bool = False
     ) -> None:
         self.head, self.grid, self.targets = head, grid, targets
         rows, columns = grid.shape[2:]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from edge.model.network import Network, as_network_input
+from edge.model.network import Network
 from edge.training.assignment import Targets
 from edge.training.batches import Batch
 from edge.training.compute import Compute
@@ -94,7 +94,7 @@ class Optimiser:
         return torch.stack(losses).mean(0) if good else None
 
     def _backward(self, objective: Objective, batch: Batch) -> Tensor:
-        images = as_network_input(torch.from_numpy(batch.pixels).to(self.compute.device, non_blocking=True))
+        images = self.network.prepare(torch.from_numpy(batch.pixels).to(self.compute.device, non_blocking=True))
         with self.autocast():
             grids = (self._parallel or self.network)(images)
         loss = objective(images, grids, batch.targets)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from edge.evaluation.metrics import Scores
 from edge.model.checkpoint import Checkpoint
 from edge.model.locations import BEST, RUNS
-from edge.model.network import Network
 from edge.training.compute import Compute
 from edge.training.job import Job, first_checkpoint, origin_of, with_settled_size
 from edge.training.loop import Trainer
@@ -31,7 +30,7 @@ def train(job: Job, compute: Compute, out: Path | None = None) -> Outcome | None
     if out and compute.leads:
         refuse_used(out)
     architecture, trained = origin_of(job)
-    job = with_settled_size(job, architecture)
+    job = with_settled_size(job, architecture, trained)
     with open_training_data(job.data, job.size, architecture.size_multiple) as data:
         checkpoint = first_checkpoint(job, architecture, trained, data)
         return _finish(Trainer(job, checkpoint.network, data, compute), checkpoint, out)
@@ -49,12 +48,12 @@ def resume(folder: Path, compute: Compute, **changes: object) -> Outcome | None:
     job = saved.job.model_copy(update=changes)
     if job.epochs and job.epochs <= len(saved.history) and job.epochs != saved.job.epochs:
         raise UserError(f"{folder} has done {len(saved.history)} epochs; give more than that with --epochs")
-    with open_training_data(job.data, job.size, saved.architecture.size_multiple) as data:
-        if data.dataset.class_names != saved.architecture.class_names:
+    with open_training_data(job.data, job.size, saved.network.architecture.size_multiple) as data:
+        if data.dataset.class_names != saved.network.architecture.class_names:
             raise UserError(f"the classes of {job.data} have changed; start a new run with --weights {folder / BEST}")
         if data.fingerprint() != saved.fingerprint:
             log.warning("The dataset has changed since the run began, so it will not end as it would have")
-        checkpoint = Checkpoint(Network(saved.architecture), job.size, str(data.dataset.path), saved.licence)
+        checkpoint = Checkpoint(saved.network, job.size, str(data.dataset.path), saved.licence)
         trainer = Trainer(job, checkpoint.network, data, compute)
         trainer.optimiser.restore(saved.state)
         trainer.history = saved.history

@@ -11,11 +11,12 @@ from torch import Tensor
 
 from edge.model.architecture import Architecture
 from edge.model.checkpoint import read_header, write_atomically
+from edge.model.network import Network, network_with
 from edge.training.job import Job
 from edge.training.loop import Epoch, Trainer
 from targets.errors import UserError, first_line
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESUME = "resume.safetensors"
 _HEADER_KEY = "edge-yolo-run"
 
@@ -23,7 +24,7 @@ _HEADER_KEY = "edge-yolo-run"
 @dataclass(frozen=True)
 class SavedRun:
     job: Job
-    architecture: Architecture
+    network: Network
     licence: str | None
     fingerprint: str  # of the dataset
     history: list[Epoch]
@@ -53,8 +54,10 @@ def load_run(folder: Path) -> SavedRun:
         job, architecture = Job.model_validate(header["job"]), Architecture.from_json(header["architecture"])
         history = [Epoch(**epoch) for epoch in header["history"]]
         state = safetensors.torch.load(path.read_bytes())  # not mapped, as the file will be replaced
-        return SavedRun(job, architecture, header["licence"], header["fingerprint"], history, state)
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        own = {name.removeprefix("network/"): tensor for name, tensor in state.items() if name.startswith("network/")}
+        network = network_with(architecture, own)
+        return SavedRun(job, network, header["licence"], header["fingerprint"], history, state)
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise UserError(
             f"{path} is damaged ({first_line(error)}); copy it again, or start a run with --weights last.safetensors"
         ) from error

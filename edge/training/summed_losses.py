@@ -7,8 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from edge.detection.decoding import OBJECTNESS, Head
-from edge.detection.rules import LARGEST_EXPONENT
+from edge.detection.heads.anchored import LARGEST_EXPONENT, OBJECTNESS, AnchorHead
 from edge.training.assignment import Targets, assign_by_iou, assign_to_cell
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.matching import TINY, Matches, area, overlap
@@ -34,7 +33,7 @@ def _squared(errors: Tensor) -> Tensor:
 
 
 def yolov1_loss(
-    heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
+    heads: Sequence[AnchorHead], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
 ) -> Tensor:
     (head,), (grid,) = heads, grids
     cells = Matches(head, grid, targets, assign_to_cell(head, targets.xyxy, *grid.shape[2:]), exclusive=True)
@@ -54,7 +53,7 @@ def yolov1_loss(
     return _scaled([torch.stack([box, present + empty, classes])], len(grid), hyper)
 
 
-def _best_anchors(heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets) -> Iterator[Matches]:
+def _best_anchors(heads: Sequence[AnchorHead], grids: Sequence[Tensor], targets: Targets) -> Iterator[Matches]:
     for head, grid in zip(heads, grids, strict=True):
         positives = assign_by_iou(head, heads, targets.xyxy, *grid.shape[2:])
         yield Matches(head, grid, targets, positives, exclusive=True)
@@ -90,7 +89,7 @@ def _is_background(matches: Matches, ignored_iou: float) -> Tensor:
 
 
 def yolov2_loss(
-    heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, seen: int
+    heads: Sequence[AnchorHead], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, seen: int
 ) -> Tensor:
     terms = []
     for matches in _best_anchors(heads, grids, targets):
@@ -108,7 +107,7 @@ def yolov2_loss(
 
 
 def yolov3_loss(
-    heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
+    heads: Sequence[AnchorHead], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, _seen: int
 ) -> Tensor:
     terms = []
     for matches in _best_anchors(heads, grids, targets):

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from edge.data import Sample
 from edge.detection.boxes import Detections, Floats, box_iou
-from edge.detection.decoding import Head, Selection, decode_grid, select
+from edge.detection.decoding import Selection, decode_grid, select
+from edge.detection.heads import Head
 from edge.detection.images import ArrayPicture
 from edge.detection.letterbox import Letterbox
 from edge.detection.shapes import Size
 from edge.evaluation.metrics import MATCH_IOU, as_deployed, scoring_selection
-from edge.model.network import Network, as_network_input
+from edge.model.network import Network
 from edge.threads import usable_cores
 from edge.training.image_store import ImageStore
 
@@ -38,7 +39,7 @@ def detect_all(network: Network, store: ImageStore, batch_size: int) -> list[Det
     with ThreadPoolExecutor(usable_cores()) as pool:  # at so low a threshold, NMS rivals the network
         for batch in batches:
             canvases = np.stack([store.letterbox(sample).apply(ArrayPicture(store.pixels(sample))) for sample in batch])
-            outputs = network(as_network_input(torch.from_numpy(canvases).to(device)))
+            outputs = network(network.prepare(torch.from_numpy(canvases).to(device)))
             grids = [output.permute(0, 2, 3, 1).float().cpu().numpy() for output in outputs]
             found.update(zip(batch, pool.map(detect, map(store.letterbox, batch), *grids), strict=True))
     return [found[sample] for sample in store.samples]

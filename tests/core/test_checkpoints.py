@@ -51,8 +51,8 @@ def test_focus_and_spp_load_with_their_own_classes_and_anchors(tmp_path, names):
 
 
 def test_another_architecture_is_refused_by_its_layer(tmp_path):
-    torch.save({"model": pickled.Model([pickled.Conv(3, 8), pickled.C2f()], ["a"])}, tmp_path / "v8.pt")
-    with pytest.raises(UserError, match="layer 1 is C2f"):
+    torch.save({"model": pickled.Model([pickled.Conv(3, 8), pickled.RepNCSPELAN4()], ["a"])}, tmp_path / "v8.pt")
+    with pytest.raises(UserError, match="layer 1 is RepNCSPELAN4"):
         load_checkpoint(tmp_path / "v8.pt")
 
 
@@ -95,7 +95,7 @@ def test_truncated_weights_are_refused(tmp_path, share):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("edge.model.checkpoint.FORMAT_VERSION", 2)
+        patch.setattr("edge.model.checkpoint.FORMAT_VERSION", 99)
         save_checkpoint(Checkpoint(toy_network()), tmp_path / "new.safetensors")
     with pytest.raises(UserError, match="upgrade"):
         load_checkpoint(tmp_path / "new.safetensors")

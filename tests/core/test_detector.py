@@ -83,11 +83,14 @@ def test_a_damaged_bundle_gets_one_line(copy, name, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade edge-yolo"),
+        ({"format_version": 99}, "upgrade edge-yolo"),
         ({"class_names": ["one"]}, "do not fit"),
         ({"model": "../model.onnx"}, "is missing"),
         ({"heads": None}, "damaged"),
-        ({"heads": [{"decoding": {"name": "head0", "stride": 32, "anchors": [[float("nan"), 1]]}}]}, "anchors"),
+        (
+            {"heads": [{"decoding": {"name": "h", "stride": 32, "rule": "yolov5", "anchors": [[float("nan"), 1]]}}]},
+            "anchors",
+        ),
     ],
 )
 def test_a_wrong_manifest_is_refused(copy, change, message):

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from edge import Detections, UserError
 from edge.detection import nms
 from edge.detection.boxes import box_iou
-from edge.detection.decoding import Head, Selection, decode_grid
+from edge.detection.decoding import Selection, decode_grid
+from edge.detection.heads import AnchorHead
 from edge.detection.images import ArrayPicture, list_images, read_image
 from edge.detection.letterbox import GREY, Letterbox
 from edge.detection.nms import suppress
@@ -89,7 +90,7 @@ def one_prediction(*probabilities):
     return grid
 
 
-HEAD = Head("head", 8, ((1, 1), (10, 20)))
+HEAD = AnchorHead("head", 8, "yolov5", ((1, 1), (10, 20)))
 
 
 def test_decoding_worked_by_hand():

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from edge.detection.decoding import Head, Selection, decode_grid
+from edge.detection.decoding import Selection, decode_grid
+from edge.detection.heads import AnchorHead, DenseHead
 from edge.training.anchors import heads_for
 from edge.training.assignment import assign_by_iou, assign_to_cell
 from edge.training.hyperparameters import Hyperparameters
@@ -16,8 +17,8 @@ from edge.training.summed_losses import SCALE
 from tests.training.conftest import targets
 
 # Each is used on a 48x32 input. The dense head's cells are 16 pixels wide, and the others' 8.
-V1 = Head("head", 16, ((48.0, 32.0),) * 2, "yolov1", 1, dense=True)
-V2 = Head("head", 8, ((8.0, 8.0), (32.0, 16.0)), "yolov2", 1)
+V1 = DenseHead("head", 16, "yolov1", ((48.0, 32.0),) * 2, 1)
+V2 = AnchorHead("head", 8, "yolov2", ((8.0, 8.0), (32.0, 16.0)), 1)
 V3, V4 = replace(V2, rule="yolov3"), replace(V2, rule="yolov4", centre_span=2)
 LN2, LN3 = math.log(2), math.log(3)  # the sigmoid of LN3 is 3/4
 
@@ -96,7 +97,7 @@ def test_v2_pulls_predictions_to_their_anchors_at_first():
 
 
 def test_v3_assigns_the_best_anchor_of_all_heads():
-    coarse = Head("coarse", 16, ((16.0, 16.0),), "yolov3", 1)
+    coarse = AnchorHead("coarse", 16, "yolov3", ((16.0, 16.0),), 1)
     assert matches(V3, 17, 9, 14, 14, [coarse]) == [] and matches(coarse, 17, 9, 14, 14, [V3]) == [(0, 1, 0)]
     assert matches(V3, 17, 9, 9, 9, [coarse]) == [(0, 2, 1)] and matches(coarse, 17, 9, 9, 9, [V3]) == []
 
@@ -104,7 +105,7 @@ def test_v3_assigns_the_best_anchor_of_all_heads():
 @pytest.mark.parametrize(("side", "ignored"), [(9, 1), (10, 0)])  # IoU 64/81 and 64/100, about the limit of 0.7
 def test_v3_loss(side, ignored):
     # The label is 8x8, and a quarter of a cell right of the middle of cell (2, 1).
-    coarse = Head("coarse", 16, ((side, side),), "yolov3", 1)
+    coarse = AnchorHead("coarse", 16, "yolov3", ((side, side),), 1)
     grids = [torch.zeros(1, 14, 4, 6), torch.zeros(1, 7, 2, 3)]
     grids[0][0, 4:7, 1, 2] = torch.tensor([LN3, LN3, 0])
     grids[1][0, :2, 0, 1] = torch.tensor([math.log(3 / 5), LN3])  # centred on the label
@@ -140,7 +141,7 @@ def test_v4_loss():
 @pytest.mark.parametrize("head", [V1, V2, V3, V4], ids=lambda head: head.rule)
 def test_the_decoder_reads_back_what_the_loss_teaches(head):
     label = [21.0, 3.0, 44.0, 17.0]
-    grid = torch.full((1, 14, *((2, 3) if head.dense else (4, 6))), 0.1, requires_grad=True)
+    grid = torch.full((1, 14, *((2, 3) if head.fixed_size else (4, 6))), 0.1, requires_grad=True)
     optimiser = torch.optim.Adam([grid], 0.05)
     for _ in range(200):
         optimiser.zero_grad()

@@ -11,11 +11,12 @@ from converters.writers.write import write_model
 from edge import Detector, train
 from edge.detection.bundle import read_bundle, write_bundle
 from edge.detection.decoding import Selection
+from edge.detection.heads import DenseHead
 from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder, Layer
 from edge.model.catalogue import MODELS
 from edge.model.checkpoint import load_checkpoint
-from edge.model.network import Network, apply_weightless, as_network_input
+from edge.model.network import Network, apply_weightless
 from edge.model.predictor import Predictor
 from edge.training.start import inherit, new_network, with_classes
 from targets.errors import UserError
@@ -64,7 +65,7 @@ def dense_network(class_names="abc"):
     blocks = net.rearrange("layer1", net.conv("layer0", IMAGE, 8, 7, 4), "space_to_depth")
     features = net.conv("layer2", blocks, 16, 3, 2)
     dense = net.append(Layer("layer3", "conv", (features,), 64, (4, 6), activation="leaky", norm=True))
-    net.head(dense, [(96, 64)] * 2, len(class_names), rule="yolov1", centre_span=1.0, dense=True)
+    net.head(DenseHead, [dense], len(class_names), rule="yolov1", anchors=((96, 64),) * 2, centre_span=1.0)
     return new_network(net.finish("dense", class_names), 0).eval()
 
 
@@ -111,7 +112,7 @@ def network(request, tmp_path_factory):
         network.conv("head0").conv.weight *= 5
         network.conv("head0").conv.bias[4::13] = 0.5  # objectness
         for _ in range(200):  # for batch norm's statistics
-            network.train()(as_network_input(torch.from_numpy(np.stack(blotches(8, 0)))))
+            network.train()(network.prepare(torch.from_numpy(np.stack(blotches(8, 0)))))
     return network.eval()
 
 
@@ -133,9 +134,9 @@ def test_a_float_bundle_detects_what_torch_does(network, tmp_path):
 def test_int8_follows_float(network, target, tmp_path):
     bundle, images = bundle_of(network, target, tmp_path), blotches(8, 1)
     detector, (thin,) = Detector(bundle, runtime="onnx" if target == "jetson" else None, threads=1), bundle.heads
-    found = np.stack([(detector.infer(image)[thin.features] @ thin.weight + thin.bias).ravel() for image in images])
+    found = np.stack([thin.logits(detector.infer(image)).ravel() for image in images])
     with torch.no_grad():
-        (grid,) = network(as_network_input(torch.from_numpy(np.stack(images))))
+        (grid,) = network(network.prepare(torch.from_numpy(np.stack(images))))
     expected = grid.permute(0, 2, 3, 1).flatten(1).numpy()
     assert np.linalg.norm(found - expected) < 0.15 * np.linalg.norm(expected - expected.mean(0))
 

@@ -82,7 +82,7 @@ import sys, numpy, cv2, edge
 detector = edge.Detector(sys.argv[1])
 outputs = detector.infer(cv2.resize(cv2.imread(sys.argv[2]), (640, 480)))
 head = detector.bundle.heads[2]
-numpy.save(sys.argv[3], outputs[head.features] @ head.weight + head.bias)
+numpy.save(sys.argv[3], head.logits(outputs))
 """
 
 
@@ -102,7 +102,7 @@ def test_the_gate_closes_on_nothing_that_the_head_would_pass(converted, photo, t
     detector = Detector(converted(target).folder)
     outputs = detector.infer(read_image(photo))
     for thin in detector.bundle.heads:
-        objectness = (outputs[thin.features] @ thin.weight + thin.bias)[..., 4::85]
+        objectness = thin.logits(outputs).reshape(*outputs[thin.gate].shape[:3], -1)[..., 4::85]
         gate = (outputs[thin.gate] - np.float32(thin.gate_zero)) * thin.gate_scale
         assert (objectness - gate)[objectness > thin.head.least_logit(0.001)].max() < GATE_MARGIN
 

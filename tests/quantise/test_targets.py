@@ -12,8 +12,10 @@ from edge import Detector
 from edge.detection.bundle import read_bundle
 from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder
-from edge.model.network import Network, as_network_input
+from edge.model.checkpoint import load_checkpoint
+from edge.model.network import Network
 from targets import TARGETS
+from tests.core import pickled
 from tests.toy import COLOURS, random_scenes, scene, toy_bundle, toy_network
 
 NAMES, ANCHOR = ("Rotkäppchen", "緑", "<b>синий</b>"), (37.5, 21.25)
@@ -67,21 +69,21 @@ def test_every_activation_and_kind_of_layer_converts(target, tmp_path):
         branches.append(net.add(f"{skip}_add", skip, net.conv(f"{skip}_change", skip, 8, 3)))
     coarse = net.pool("pooled", net.conv("down", stem, 8, 3, 2), 3)
     for features in (net.conv("fine", net.concat("all", net.upsample("up", coarse), *branches), 16), "down"):
-        net.head(features, [(8, 8)], 2)
+        net.anchor_head(features, [(8, 8)], 2)
     network = Network(net.finish("mixed", ["a", "b"]))
     random = np.random.default_rng(0)
     images = [cv2.resize(random.integers(0, 256, (6, 8, 3), np.uint8), (64, 48)) for _ in range(25)]
     with torch.no_grad():
         for module in network.modules():
             module.momentum = 1.0
-        network(as_network_input(torch.from_numpy(np.stack(images))))
-        expected = network.eval()(as_network_input(torch.from_numpy(images[-1])[None]))
+        network(network.prepare(torch.from_numpy(np.stack(images))))
+        expected = network.eval()(network.prepare(torch.from_numpy(images[-1])[None]))
 
     written = write_model(target, network, [Size(64, 48)], images[:-1], tmp_path)
     outputs = detector_for(written.bundle).infer(images[-1])
     assert written.undelegated_operators == (() if target == "rpi" else None)
     for thin, grid in zip(written.bundle.heads, expected, strict=True):
-        logits = outputs[thin.features] @ thin.weight + thin.bias
+        logits = thin.logits(outputs).reshape(*outputs[thin.gate].shape[:3], -1)
         gate = (outputs[thin.gate] - np.float32(thin.gate_zero)) * thin.gate_scale
         error = np.abs(logits - grid.permute(0, 2, 3, 1).numpy()).mean() / grid.std((2, 3)).mean().item()
         assert error < 0.06
@@ -98,3 +100,20 @@ def test_a_single_class_scores_its_objectness(tmp_path):
     bundle = read_bundle(toy_bundle(tmp_path, "intel", network=toy_network(["any"])))
     found = detector_for(bundle)(scene(256, 256, [("green", 1, 1)]))  # its class logit is -6
     assert found.scores.tolist() == pytest.approx([0.997], abs=0.003)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_attention_and_groups_convert_once_for_every_size(tmp_path, target):
+    torch.save(pickled.later_model(), tmp_path / "later.pt")
+    network, random = load_checkpoint(tmp_path / "later.pt").network, np.random.default_rng(0)
+    images = [cv2.resize(random.integers(0, 256, (6, 8, 3), np.uint8), (64, 48)) for _ in range(25)]
+    with torch.no_grad():
+        for module in network.modules():
+            module.momentum = 1.0
+        network.train()(network.prepare(torch.from_numpy(np.stack(images))))
+    written = write_model(target, network.eval(), [Size(64, 48), Size(32, 48)], images[:-1], tmp_path)
+    assert not written.undelegated_operators
+    for image in (images[-1], images[-1][:, :32].copy()):
+        logits = written.bundle.heads[0].logits(detector_for(written.bundle).infer(image))
+        expected = network(network.prepare(torch.from_numpy(image)[None]))[0].detach()[0].flatten(1).T.numpy()
+        assert np.abs(logits - expected).mean() < 0.1 * expected.std(0).mean()

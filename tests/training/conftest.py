@@ -15,7 +15,7 @@ def small_network(class_names=CLASS_NAMES, seed=0):
     net, source = Builder(), IMAGE
     for number, (channels, stride) in enumerate([(8, 2), (16, 2), (32, 2), (32, 1)]):
         source = net.conv(f"layer{number}", source, channels, 3, stride)
-    net.head(source, [(10, 10), (16, 16)], len(class_names))
+    net.anchor_head(source, [(10, 10), (16, 16)], len(class_names))
     return new_network(net.finish("small", class_names), seed)
 
 

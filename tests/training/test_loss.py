@@ -9,14 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.detection.boxes import box_iou
-from edge.detection.decoding import Head, Selection, decode_grid
+from edge.detection.decoding import Selection, decode_grid
+from edge.detection.heads import AnchorHead
 from edge.model.yolov5 import yolov5
 from edge.training.assignment import assign_by_ratio
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.loss import complete_iou, detection_loss
 from tests.training.conftest import targets
 
-HEAD = Head("head", 8, ((16.0, 16.0),))
+HEAD = AnchorHead("head", 8, "yolov5", ((16.0, 16.0),))
 UNIT_GAINS = Hyperparameters(box_gain=1, class_gain=40)  # the class gain is then 1 for two classes
 LN2 = math.log(2)
 
@@ -69,7 +70,7 @@ def test_a_box_takes_its_cell_and_the_nearer_neighbours(centre, cells):
     ("sides", "anchors"), [((39, 10), [0, 1]), ((40, 10), [1]), ((10, 10), [0]), ((3, 3), [0]), ((20, 2.5), [])]
 )
 def test_both_sides_must_be_within_a_factor_of_four(sides, anchors):
-    head = Head("head", 8, ((10.0, 10.0), (40.0, 20.0)))
+    head = AnchorHead("head", 8, "yolov5", ((10.0, 10.0), (40.0, 20.0)))
     assert [anchor for anchor, _, _ in matches(20, 12, *sides, head)] == anchors
 
 
@@ -106,7 +107,7 @@ def test_a_lone_class_has_no_class_loss():
 
 
 def test_the_decoder_reads_back_what_the_loss_teaches():
-    head, label = Head("head", 8, ((8.0, 8.0), (20.0, 12.0))), [25.0, 3.0, 44.0, 17.0]
+    head, label = AnchorHead("head", 8, "yolov5", ((8.0, 8.0), (20.0, 12.0))), [25.0, 3.0, 44.0, 17.0]
     grid = torch.zeros(1, 14, 4, 6, requires_grad=True)
     optimiser = torch.optim.Adam([grid], 0.1)
     for _ in range(120):

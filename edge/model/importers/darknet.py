@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+from edge.model.importers import Imported
 from edge.model.importers.darknet_files import find_names, find_part, read_cfg, read_names, read_weights
 from edge.model.importers.darknet_layers import Translation
 from edge.model.network import NORM_EPSILON, Network
@@ -28,8 +29,8 @@ def _stored_tensors(translation: Translation) -> Iterator[tuple[str, tuple[int, 
         yield from ((f"convs.{name}.{key}", shape) for key, shape in shapes.items() for name in names)
 
 
-def read_darknet(given: Path) -> tuple[Network, str]:
-    """From the .weights or the .cfg. Gives the network and the cfg's size, as `--size` takes it."""
+def read_darknet(given: Path) -> Imported:
+    """From the .weights or the .cfg."""
     cfg, weights = find_part(given, ".cfg"), find_part(given, ".weights")
     settings, *sections = read_cfg(cfg)
     if (channels := settings.number("channels", int, 3)) != 3:
@@ -48,4 +49,4 @@ def read_darknet(given: Path) -> tuple[Network, str]:
         state[name].copy_(part.view(shape))
         if name.endswith("running_var"):
             state[name] += DARKNET_EPSILON - NORM_EPSILON
-    return network, str(width) if width == height else f"{width}x{height}"
+    return Imported(network, str(width) if width == height else f"{width}x{height}", "that of the Darknet weights")

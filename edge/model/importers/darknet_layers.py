@@ -139,7 +139,7 @@ class Translation:
             raise section.fault(f"needs filters={len(mask) * (5 + classes)} before it, and every head's classes alike")
         self.classes, unit = classes, self.net.stride_of(source) if section.kind == "region" else 1
         anchors = [(sides[2 * index] * unit, sides[2 * index + 1] * unit) for index in mask]
-        return self.net.head(source, anchors, classes, **_decoding(section))
+        return self.net.anchor_head(source, anchors, classes, **_decoding(section))
 
     def _check_whole(self) -> None:
         if sum(section.kind in _HEADS for section in self.sections) != len(self.net.heads) or not self.net.heads:
