@@ -51,14 +51,16 @@ def measure(video: str, **settings: Any) -> tuple[float, float]:
 def crowd_seconds(objects: int, frames: int = 100) -> float:
     """CPU seconds a frame for tracks and counts alone, with this many 30x60 boxes walking over a 1080p picture."""
     random, stats = np.random.default_rng(0), SourceStats("crowd")
-    scene = open_analyses(Config(**PLACES), [stats], ["person"])[0][stats]
+    tracker = open_analyses(Config(**PLACES), [stats], ["person"])[0][stats]
     picture = ArrayPicture(np.zeros((1080, 1920, 3), np.uint8))
     starts, speeds = random.uniform(0, (1920, 1080), (objects, 2)), random.normal(0, 2, (objects, 2))
     scores, class_ids = np.full(objects, 0.8, np.float32), np.zeros(objects, np.int64)
     began = time.process_time()
     for number in range(frames):
         boxes = (np.tile(starts + number * speeds, 2) + np.array([0, 0, 30, 60])).astype(np.float32)
-        scene(Result(Frame("crowd", number, 0, number / 30, picture, stats), Detections(boxes, scores, class_ids)))
+        tracker.analyse(
+            Result(Frame("crowd", number, 0, number / 30, picture, stats), Detections(boxes, scores, class_ids))
+        )
     return (time.process_time() - began) / frames
 
 

@@ -1,35 +1,37 @@
-"""What happens to each result between the model and the outputs: thresholds, masks, tracks and counts."""
+"""What happens to each result between the model and the outputs."""
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
-from edge.act.counters import Moment, PlaceCounter
+from edge.act.counters import PlaceCounter
 from edge.act.filters import DetectionFilter
 from edge.act.results import Result
-from edge.act.tracking import Tracks
+from edge.detection.shapes import Size
+from targets.runtime import Pixels
+
+_PLACE_COLOUR, _MASK_COLOUR = (0, 215, 255), (160, 160, 160)
 
 
 class Analysis:
-    """One source's filter, tracks and counters. It must get the source's results in order."""
+    """One source's thresholds and masks. `Tracker` adds tracks and counts."""
 
-    def __init__(
-        self, detection_filter: DetectionFilter, counters: Sequence[PlaceCounter], tracks: Tracks | None
-    ) -> None:
-        self.filter, self.counters, self._tracks = detection_filter, counters, tracks
+    counters: Sequence[PlaceCounter] = ()
 
-    def __call__(self, result: Result) -> Result:
+    def __init__(self, detection_filter: DetectionFilter) -> None:
+        self._filter = detection_filter
+
+    def analyse(self, result: Result) -> Result:
+        """It must get the source's results in order."""
         frame, found = result.frame, result.detections
-        sightings = self.filter(found, frame.picture.size)
-        if not self._tracks:
-            return Result(frame, found[np.array([each.row for each in sightings if each.strong], np.int64)])
-        seen, ended = self._tracks.update(sightings, frame.position, fresh=not frame.reused)
-        now = Moment(
-            frame.stats.name, frame.number, frame.time, frame.position, frame.picture.size, frame.stats.is_video
-        )
-        events = [event for counter in self.counters for event in counter.update(now, seen, ended)]
-        shown = sorted([(track.latest.row, track.id) for track in seen if track.latest.strong])
-        if len(shown) < len(found):
-            is_head = not shown or shown[-1][0] < len(shown)  # as it mostly is, and a slice is quicker
-            found = found[: len(shown)] if is_head else found[np.array([row for row, _ in shown])]
-        return Result(frame, found, np.array([track_id for _, track_id in shown], np.int64), tuple(events))
+        return Result(frame, found[[each.row for each in self._filter(found, frame.picture.size) if each.strong]])
+
+    def draw_places(self, image: Pixels) -> Pixels:
+        """A copy of a BGR image of any size, with the outlines of the masks, zones and lines."""
+        image, size = image.copy(), Size(image.shape[1], image.shape[0])
+        outlines = [(outline, _MASK_COLOUR) for outline, _ in self._filter.masks]
+        for outline, colour in outlines + [(counter.outline, _PLACE_COLOUR) for counter in self.counters]:
+            points = outline.pixels(size).round().astype(np.int32)
+            cv2.polylines(image, [points], True, colour, max(2, max(size) // 480), cv2.LINE_AA)
+        return image

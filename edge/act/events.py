@@ -1,7 +1,7 @@
 """What happened at a zone or line."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Event(NamedTuple):
@@ -20,5 +20,8 @@ class Event(NamedTuple):
     duration: float | None = None  # of the stay that a leave ends: seconds from its first to its last sighting inside
     position: float | None = None  # seconds into a recording
 
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if value is not None}
+
     def to_json(self) -> str:
-        return json.dumps({key: value for key, value in self._asdict().items() if value is not None})
+        return json.dumps(self.to_dict())

@@ -29,7 +29,9 @@ def _check_polygon(owner: str, points: Points) -> None:
         raise UserError(f"{owner} has no area; give at least three points that are not in a row")
 
 
-def _check_classes(owner: str, classes: Classes) -> None:
+def _check_classes(owner: str, classes: object) -> None:
+    if isinstance(classes, str | int):
+        raise UserError(f"{owner} needs its classes as a list; write [{classes!r}]")
     if classes is not None and not classes:
         raise UserError(f"{owner} has an empty list of classes; name some, or leave it out for all")
 

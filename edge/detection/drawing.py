@@ -4,17 +4,29 @@ import colorsys
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Protocol
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from edge.detection.boxes import NO_TRACK, Detections, Indices
 from targets.runtime import Pixels
 
 Colour = tuple[int, int, int]  # blue, green, red
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _DRAWS_UNICODE = hasattr(cv2, "FontFace")  # OpenCV 4 has only ASCII glyphs
 _LONGEST_LABEL = 40
+
+
+class Boxes(Protocol):
+    """What is drawn of `Detections`, whose own module imports this one."""
+
+    @property
+    def xyxy(self) -> NDArray[np.float32]: ...
+    @property
+    def scores(self) -> NDArray[np.float32]: ...
+    @property
+    def class_ids(self) -> NDArray[np.int64]: ...
 
 
 @lru_cache(maxsize=1024)
@@ -43,11 +55,11 @@ def _drawable(name: str, class_id: int) -> str:
 
 def draw_detections(
     image: Pixels,
-    found: Detections,
+    found: Boxes,
     class_names: Sequence[str],
     *,
     scores: bool = True,
-    track_ids: Indices | None = None,
+    track_ids: NDArray[np.int64] | None = None,
 ) -> Pixels:
     """A copy of a BGR image with labelled boxes. A name that the font lacks shows as its class number."""
     canvas = np.array(image, order="C")
@@ -55,7 +67,7 @@ def draw_detections(
     rows = zip(found.xyxy.round().astype(int).tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
     for row, ((left, top, right, bottom), score, class_id) in reversed(list(enumerate(rows))):  # the best ends on top
         colour, name = class_colour(class_id), _drawable(class_names[class_id], class_id)
-        name += "" if track_ids is None or track_ids[row] == NO_TRACK else f" #{track_ids[row]}"
+        name += "" if track_ids is None or track_ids[row] < 0 else f" #{track_ids[row]}"
         cv2.rectangle(canvas, (left, top), (right, bottom), colour, line)
         _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, colour, line)
     return canvas

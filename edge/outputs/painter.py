@@ -16,8 +16,6 @@ from targets.runtime import Pixels
 if TYPE_CHECKING:  # a run without tracks does not wait for it to load
     from edge.act.analysis import Analysis
 
-_PLACE_COLOUR, _MASK_COLOUR = (0, 215, 255), (160, 160, 160)
-
 
 class Painter:
     def __init__(self, class_names: Sequence[str], analyses: "Mapping[SourceStats, Analysis]") -> None:
@@ -30,11 +28,7 @@ class Painter:
         size = Size(*(max(1, round(side * scale)) for side in picture.size))
         image = picture.bgr(size)
         if analysis := self._analyses.get(result.frame.stats):
-            image = image.copy()
-            outlines = [(outline, _MASK_COLOUR) for outline, _ in analysis.filter.masks]
-            for outline, colour in outlines + [(counter.outline, _PLACE_COLOUR) for counter in analysis.counters]:
-                points = outline.pixels(size).round().astype(np.int32)
-                cv2.polylines(image, [points], True, colour, max(2, max(size) // 480), cv2.LINE_AA)
+            image = analysis.draw_places(image)
         scaled = Detections(found.xyxy * np.float32(scale), found.scores, found.class_ids)
         return draw_detections(image, scaled, self.class_names, track_ids=result.track_ids)
 

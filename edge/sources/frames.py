@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from edge.detection.images import Picture
 
+USUAL_FPS = 30  # of frames that a program hands over without their times
 _RECENT_SECONDS = 5
 
 

@@ -5,12 +5,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from edge.act.analysis import Analysis
-from edge.act.counters import PlaceCounter
-from edge.act.filters import DetectionFilter, Limits, chosen_ids, limits_by_class
-from edge.act.lines import LineCounter
+from edge.act.filters import DetectionFilter, chosen_ids, limits_by_class
 from edge.act.settings import Line, Mask, Zone
-from edge.act.tracking import WEAK_SCORE, Tracks
-from edge.act.zones import zone_counters
+from edge.act.tracker import Tracker
+from edge.act.tracking import WEAK_SCORE
 from edge.config import Config
 from edge.sources.frames import SourceStats
 from targets.errors import UserError
@@ -18,21 +16,26 @@ from targets.errors import UserError
 T = TypeVar("T", Mask, Zone, Line)
 
 
-def _analysis(name: str, config: Config, limits: Sequence[Limits], class_names: Sequence[str]) -> Analysis:
+def _analysis(name: str, config: Config, class_names: Sequence[str]) -> Analysis:
     def own(tables: Sequence[T]) -> list[T]:
         return [table for table in tables if table.source is None or str(table.source) == name]
 
-    zones, lines = own(config.zones), own(config.lines)
+    zones, lines, masks = own(config.zones), own(config.lines), own(config.masks)
+    if not config.tracks:
+        limits = limits_by_class(config.conf, config.thresholds, class_names)
+        return Analysis(DetectionFilter(limits, masks, class_names))
     if config.reports_events and not zones and not lines:
         zones = [Zone("picture")]
-    counters: list[PlaceCounter] = [
-        *zone_counters([replace(zone, classes=zone.classes or config.classes) for zone in zones], class_names),
-        *(LineCounter(replace(line, classes=line.classes or config.classes), class_names) for line in lines),
-    ]
-    if len({counter.name for counter in counters}) < len(counters):
-        raise UserError(f"two zones or lines of {name} have the same name; give each its own")
-    tracker = Tracks(config.track_memory) if config.tracks else None
-    return Analysis(DetectionFilter(limits, own(config.masks), class_names), counters, tracker)
+    return Tracker(
+        class_names,
+        zones=[replace(zone, classes=zone.classes or config.classes) for zone in zones],
+        lines=[replace(line, classes=line.classes or config.classes) for line in lines],
+        masks=masks,
+        thresholds=config.thresholds,
+        conf=config.conf,
+        memory=config.track_memory,
+        name=name,
+    )
 
 
 def open_analyses(
@@ -49,4 +52,4 @@ def open_analyses(
             raise UserError(f"{place.name!r} counts a class that is never reported; add it to the runner's classes")
     limits = limits_by_class(config.conf, config.thresholds, class_names)
     least = min(WEAK_SCORE if config.tracks else 1, *(each.conf for each in limits))
-    return {stats: _analysis(stats.name, config, limits, class_names) for stats in sources}, least
+    return {stats: _analysis(stats.name, config, class_names) for stats in sources}, least

@@ -175,7 +175,7 @@ class Runner:
     def _deliver(self, result: Result) -> Result:
         self._ready, stats = True, result.frame.stats
         if self._analyses:
-            result = self._analyses[stats](result)
+            result = self._analyses[stats].analyse(result)
         if result.events and self._outputs.snapshots:
             result = self._outputs.snapshots.name_in_events(result)
         self._in_view[stats] = result.detections

@@ -32,13 +32,15 @@ def box(x, y, score=0.9, class_id=0, width=40, height=80):
 def play(frames, fps=30, reused=(), **settings):
     """The results and counters for lists of boxes in a 1000x1000 picture."""
     stats = SourceStats("test")
-    analyse = open_analyses(Config(**settings), [stats], ["person", "car", "dog"])[0][stats]
+    analysis = open_analyses(Config(**settings), [stats], ["person", "car", "dog"])[0][stats]
     results = []
     for number, boxes in enumerate(frames):
         rows = np.array(boxes, np.float32).reshape(-1, 6)
         frame = Frame("test", number, 0, number / fps, _PICTURE, stats, number in reused)
-        results.append(analyse(Result(frame, Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64)))))
-    return results, {counter.name: counter.totals for counter in analyse.counters}
+        results.append(
+            analysis.analyse(Result(frame, Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))))
+        )
+    return results, {counter.name: counter.totals for counter in analysis.counters}
 
 
 def events_of(results):
