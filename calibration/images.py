@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from edge.data import Dataset, load_dataset
 from edge.data.loading import DESCRIPTION_SUFFIXES
+from edge.data.splitting import stretches
 from edge.detection.detector import letterbox_for
 from edge.detection.images import ArrayPicture, Picture, is_still, list_images, read_image
 from edge.detection.shapes import Size
@@ -65,12 +66,13 @@ class Source(ABC):
         return self
 
     def sample(self, count: int, sizes: Sequence[Size], held_out: int = HELD_OUT_IMAGES) -> Chosen:
-        """Up to `count` images to calibrate on, and up to `held_out` others, both spanning the source."""
+        """Up to `count` images to calibrate on, and up to `held_out` others in a few stretches between them."""
         progress = tqdm(self.read(count + held_out, tuple(sizes)), "Reading", leave=False, disable=None, unit="image")
         images = list({hashlib.sha256(image.tobytes()).digest(): image for image in progress}.values())
         if len(images) < 1 + bool(held_out):
             raise UserError(f"{self.path} has too few different images to calibrate and check on; give 100 or more")
-        aside = set(spread(len(images), min(held_out, max(1, len(images) - count, int(len(images) * HELD_OUT_SHARE)))))
+        share = min(held_out, max(1, len(images) - count, int(len(images) * HELD_OUT_SHARE)))
+        aside = set(stretches(len(images), share))
         return Chosen(
             [image for index, image in enumerate(images) if index not in aside],
             [image for index, image in enumerate(images) if index in aside],
@@ -144,15 +146,22 @@ def training_images(dataset: Dataset) -> Files:
     return Files(dataset.path, [sample.image for sample in next(iter(dataset.splits.values()))])
 
 
+def _open_dataset(path: Path) -> Files:
+    dataset = load_dataset(path)
+    if dataset.problems:
+        log.warning("%s has problems, which `edge-yolo data` lists; the first is %s", dataset.path, dataset.problems[0])
+    return training_images(dataset)
+
+
 def open_source(path: Path) -> Source:
     """A dataset gives its training images, and any other folder every image in and below it."""
     if not path.exists():
         raise UserError(f"there is no {path}; give a folder of images, a video or a dataset")
     if path.is_dir():
         try:
-            return training_images(load_dataset(path))
+            return _open_dataset(path)
         except UserError:  # calibration needs no labels, so missing or faulty ones do not matter
             return Files(path, list_images(path))
     if path.suffix.lower() in DESCRIPTION_SUFFIXES:
-        return training_images(load_dataset(path))
+        return _open_dataset(path)
     return Files(path, [path]) if is_still(path) else Video(path)

@@ -29,6 +29,7 @@ def _origin(inputs: Inputs) -> dict[str, Any]:
         "sha256": hashlib.sha256(inputs.weights.read_bytes()).hexdigest(),
         "licence": inputs.checkpoint.licence,
         "dataset": inputs.checkpoint.dataset,
+        "fingerprint": inputs.checkpoint.fingerprint,
         "calibration": calibration if inputs.calibrated_on else None,
     }
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from calibration.images import HELD_OUT_IMAGES, Chosen, Files, Source, open_source, training_images
 from converters.writers.write import CALIBRATION_IMAGES
-from edge.data import load_dataset
-from edge.data.splitting import may_have_trained_on, scoring_samples
+from edge.data import load_dataset, with_validation_split
+from edge.data.provenance import scoring_samples
 from edge.detection.shapes import DEFAULT_SIZE, Size
 from edge.evaluation.scoring import EvaluationSet, log_problems
 from edge.model.checkpoint import Checkpoint, load_checkpoint
@@ -63,12 +63,12 @@ def _keep_apart(
         return (open_source(calib) if calib else None), None
     dataset = load_dataset(val)
     log_problems(dataset)
-    samples = scoring_samples(dataset, fitted=may_have_trained_on(dataset, checkpoint.dataset))
+    samples = scoring_samples(dataset, "val", checkpoint.fingerprint, checkpoint.dataset)
     source = None
     if calib:
         whole = training_images(dataset) if calib == val else open_source(calib)
         if not (source := whole.without([sample.image for sample in samples])):
-            samples = scoring_samples(dataset, fitted=True)
+            samples = list(with_validation_split(dataset).splits["val"])
             source = whole.without([sample.image for sample in samples])
         if not source:
             raise UserError(f"every image in {calib} is also scored in {val}; calibrate on the training images")
@@ -97,7 +97,7 @@ def gather(target: Target, weights: Path | None, calib: Path | None, val: Path |
     source, evaluation = _keep_apart(calib, val, checkpoint)
     images = _choose_images(source, evaluation, sizes)
     if evaluation:
-        log.info("Scoring: %d images of %s", len(evaluation.images), evaluation.path)
+        log.info("Scoring: %d images of %s (%s)", len(evaluation.images), evaluation.path, evaluation.format)
     if source is None or not target.scheme:
         return Inputs(weights, checkpoint, sizes, None, Chosen([], images.held_out), evaluation)
     log.info("Calibration: %d images of %s", len(images.calibration), source.path)

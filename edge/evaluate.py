@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from edge.cli import Parser, run_command, user_path
 from edge.detection.bundle import read_bundle
@@ -15,14 +15,19 @@ from targets.errors import UserError, install_command
 if TYPE_CHECKING:
     from edge.evaluation.scoring import Model
 
-Opened = tuple[Callable[[int], "Model"], str | None]  # makes a copy with so many threads; what it was trained on
+
+class Opened(NamedTuple):
+    make: Callable[[int], "Model"]  # a copy with so many threads
+    fingerprint: str | None  # of its training images
+    trained_on: str | None
 
 
 def _open_bundle(folder: Path, size: str | None, runtime: str | None) -> Opened:
     if size:
         raise UserError("a bundle's input sizes are fixed; leave --size out, or convert again at that size")
     bundle = read_bundle(folder)
-    return lambda threads: Detector(bundle, runtime=runtime, threads=threads), bundle.origin.get("dataset")
+    trained = bundle.origin.get("fingerprint"), bundle.origin.get("dataset")
+    return Opened(lambda threads: Detector(bundle, runtime=runtime, threads=threads), *trained)
 
 
 def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opened:
@@ -45,7 +50,7 @@ def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opene
         torch.set_num_threads(threads)
         return Predictor(network, sizes, Selection())
 
-    return make, checkpoint.dataset
+    return Opened(make, checkpoint.fingerprint, checkpoint.dataset)
 
 
 def evaluate(
@@ -53,13 +58,13 @@ def evaluate(
 ) -> dict[str, Any]:
     """What `--json` prints."""
     from edge.data import load_dataset
-    from edge.data.splitting import may_have_trained_on, scoring_samples
+    from edge.data.provenance import scoring_samples
     from edge.evaluation.scoring import EvaluationSet, Workers, log_problems, scores_as_json
 
-    make, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime)
+    make, fingerprint, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime)
     workers, dataset = Workers(make), load_dataset(data)
     log_problems(dataset)
-    samples = scoring_samples(dataset, split, fitted=may_have_trained_on(dataset, trained_on))
+    samples = scoring_samples(dataset, split, fingerprint, trained_on)
     evaluation = EvaluationSet(dataset, samples, workers.class_names)
     return scores_as_json(evaluation.score(workers), workers.class_names) | evaluation.as_json()
 
@@ -68,6 +73,7 @@ def _table(result: Mapping[str, Any]) -> str:
     rows = [(item["boxes"], item["ap"], item["ap50"], item["name"]) for item in result["classes"]]
     return "\n".join(
         [
+            f"{result['dataset']} ({result['format']})",
             "  boxes  AP50-95    AP50  class",
             *(f"{boxes:>7}  {100 * ap:7.1f}  {100 * ap50:6.1f}  {name}" for boxes, ap, ap50, name in rows),
             f"\n{result['images']} images: mAP50-95 {100 * result['map']:.1f}, mAP50 {100 * result['map50']:.1f}",
@@ -79,7 +85,7 @@ def _table(result: Mapping[str, Any]) -> str:
 def main() -> None:
     parser = Parser(prog="edge-yolo evaluate", description=__doc__)
     parser.add_argument("--model", type=user_path, required=True, help="a bundle's folder, or a checkpoint")
-    parser.add_argument("--data", type=user_path, required=True, help="a dataset in YOLO, Pascal VOC or COCO form")
+    parser.add_argument("--data", type=user_path, required=True, help="a labelled dataset's folder or file")
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
     parser.add_argument("--size", help="a checkpoint's input, as 640 or 640x384 (default: what it was trained at)")
     parser.add_argument("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")

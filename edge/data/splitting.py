@@ -2,10 +2,15 @@
 
 import hashlib
 import logging
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from edge.data.dataset import Dataset, Sample
+from edge.detection.folders import DIGITS
 from targets.errors import UserError
 
 VALIDATION_SHARE = 0.2
@@ -14,45 +19,87 @@ MOST_VALIDATION_IMAGES = 2000
 log = logging.getLogger(__name__)
 
 
-def _lot(sample: Sample) -> bytes:
-    # Drawn from the name alone, so the split survives a move or a change of format.
+def stretches(total: int, count: int) -> list[int]:
+    """`count` of range(total), in a few unbroken stretches spread over it.
+
+    Neighbouring frames are near copies, so holding out scattered ones would test a model on what it has seen.
+    """
+    if not (parts := math.ceil(math.sqrt(count) / 2)):
+        return []
+    ends = [count * part // parts for part in range(parts + 1)]
+    gaps = [(total - count) * (2 * part + 1) // (2 * parts) for part in range(parts)]
+    return [gap + index for gap, own in zip(gaps, pairwise(ends), strict=True) for index in range(*own)]
+
+
+def _original(sample: Sample) -> str:
     # Roboflow's augmented copies of a photo share what comes before ".rf.", and so stay together.
-    return hashlib.sha256(sample.image.stem.partition(".rf.")[0].encode(errors="replace")).digest()
+    return sample.image.stem.partition(".rf.")[0]
 
 
-def with_validation_split(dataset: Dataset) -> Dataset:
+def _lot(name: str) -> bytes:
+    # Drawn from the name alone, so the split survives a move or a change of format.
+    return hashlib.sha256(name.encode(errors="replace")).digest()
+
+
+def _count(total: int) -> int:
+    return min(max(1, round(total * VALIDATION_SHARE)), MOST_VALIDATION_IMAGES)
+
+
+def _by_stretches(pool: Sequence[Sample]) -> list[Sample]:
+    """Images in one folder whose names differ only in their numbers are taken for the frames of a video."""
+    series: dict[tuple[Path, str], dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
+    for sample in pool:
+        series[sample.image.parent, DIGITS.sub("0", _original(sample))][_original(sample)].append(sample)
+    videos = [list(frames.values()) for frames in series.values() if len(frames) > 1]
+    photos = [copies for frames in series.values() if len(frames) == 1 for copies in frames.values()]
+    photos.sort(key=lambda copies: _lot(_original(copies[0])))
+    if (total := len(photos) + sum(map(len, videos))) == 1:
+        return [pool[-1]]
+    # Rounding the running total gives short videos their share between them.
+    ends = [round(end * _count(total) / total) for end in accumulate(map(len, [photos, *videos]))]
+    chosen = photos[: ends[0]]
+    for frames, (start, end) in zip(videos, pairwise(ends), strict=True):
+        chosen += (frames[index] for index in stretches(len(frames), end - start))
+    return [sample for copies in chosen for sample in copies]
+
+
+def _by_lot(pool: Sequence[Sample]) -> list[Sample]:
+    return sorted(pool, key=lambda sample: _lot(_original(sample)))[: _count(len(pool))]
+
+
+def _pool_split(dataset: Dataset) -> str:
+    return "train" if "train" in dataset.splits else next(iter(dataset.splits))
+
+
+def has_own_validation(dataset: Dataset) -> bool:
+    held_out = {sample.image for sample in dataset.splits.get("val", ())}
+    return bool(held_out) and any(sample.image not in held_out for sample in dataset.splits[_pool_split(dataset)])
+
+
+def unsplit_images(dataset: Dataset) -> Sequence[Sample]:
+    """Those that training divides, in a dataset with no validation split of its own."""
+    return dataset.splits[_pool_split(dataset)]
+
+
+def with_validation_split(
+    dataset: Dataset, choose: Callable[[Sequence[Sample]], Sequence[Sample]] = _by_stretches
+) -> Dataset:
     """The dataset with "train" and "val" splits that share no image. The result is the same on every machine."""
     splits = dict(dataset.splits)
-    pool = splits.pop("train" if "train" in splits else next(iter(splits)))
-    held_out = {sample.image for sample in splits.get("val", ())}
-    if not held_out or all(sample.image in held_out for sample in pool):
+    pool = splits.pop(_pool_split(dataset))
+    if not has_own_validation(dataset):
         if len(pool) < 2:
             raise UserError(f"{dataset.path} has one image, so none can be held out for validation; add more")
-        count = min(max(1, round(len(pool) * VALIDATION_SHARE)), MOST_VALIDATION_IMAGES)
-        held_out = {sample.image for sample in sorted(pool, key=_lot)[:count]}
-        splits["val"] = [sample for sample in pool if sample.image in held_out]
-        log.info("%s has no separate validation split: holding out %d of %d images", dataset.path, count, len(pool))
+        chosen = set(choose(pool))
+        splits["val"] = [sample for sample in pool if sample in chosen]
+        log.info(
+            "%s has no separate validation split: holding out %d of %d images", dataset.path, len(chosen), len(pool)
+        )
+    held_out = {sample.image for sample in splits["val"]}
     return replace(dataset, splits={"train": [sample for sample in pool if sample.image not in held_out], **splits})
 
 
-def may_have_trained_on(dataset: Dataset, trained_on: str | None) -> bool:
-    """Whether this could be the dataset that a checkpoint remembers, allowing for a move or a copy."""
-    if trained_on is None:
-        return False
-    remembered = Path(trained_on)
-    depth = 2 if dataset.path.is_file() else 1  # half of all datasets are called data.yaml
-    namesake = remembered.parts[-depth:] == dataset.path.parts[-depth:]
-    return namesake or not remembered.exists() or remembered.samefile(dataset.path)
-
-
-def scoring_samples(dataset: Dataset, split: str = "val", *, fitted: bool = False) -> list[Sample]:
-    """The images of a split, or of "all". An unsplit set is scored whole, unless the model was `fitted` to it."""
-    if split == "all":
-        return list({sample.image: sample for samples in dataset.splits.values() for sample in samples}.values())
-    if split == "val" and not fitted and len(dataset.splits) == 1:
-        return scoring_samples(dataset, "all")
-    if split != "test" and (fitted or split not in dataset.splits):
-        dataset = with_validation_split(dataset)
-    if split not in dataset.splits:
-        raise UserError(f"{dataset.path} has no {split} split; choose from: {', '.join(dataset.splits)}, all")
-    return list(dataset.splits[split])
+def with_format_1_split(dataset: Dataset) -> Dataset:
+    """The split and the order that runs and checkpoints of format 1 were trained with."""
+    splits = {split: sorted(own, key=lambda sample: str(sample.image)) for split, own in dataset.splits.items()}
+    return with_validation_split(replace(dataset, splits=splits), _by_lot)

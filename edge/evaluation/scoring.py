@@ -95,7 +95,7 @@ class EvaluationSet:
             )
         if self.unknown:
             log.warning("not scored, as the model has no such class: %s", ", ".join(self.unknown))
-        self.path = dataset.path
+        self.path, self.format = dataset.path, dataset.format
         self._selection = replace(scoring_selection(samples), class_ids=tuple(ids[ids >= 0].tolist()))
         self.samples = [
             Sample(
@@ -111,7 +111,12 @@ class EvaluationSet:
         self.images = [sample.image for sample in samples]
 
     def as_json(self) -> dict[str, Any]:
-        return {"dataset": str(self.path), "images": len(self.images), "unscored_classes": self.unknown}
+        return {
+            "dataset": str(self.path),
+            "format": self.format,
+            "images": len(self.images),
+            "unscored_classes": self.unknown,
+        }
 
     def score(self, workers: Workers, title: str = "Scoring") -> Scores:
         return score(self.samples, workers.detect(self.images, self._selection, title))

@@ -27,6 +27,7 @@ class Checkpoint:
     dataset: str | None = None  # the absolute path of what it was trained on
     licence: str | None = None  # inherited from the weights that it started as
     recording: str | None = None  # the absolute path of the recording that it was tuned to
+    fingerprint: str | None = None  # of the images that it was trained on
     notes: tuple[str, ...] = ()  # what the user should know of an import
 
 
@@ -48,6 +49,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         "dataset": checkpoint.dataset,
         "licence": checkpoint.licence,
         "scene": checkpoint.recording,
+        "fingerprint": checkpoint.fingerprint,
     }
     tensors = {name: tensor.cpu().contiguous() for name, tensor in checkpoint.network.state_dict().items()}
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
@@ -84,6 +86,7 @@ def _read_safetensors(path: Path) -> Checkpoint:
     try:
         header = read_header(path, _HEADER_KEY, FORMAT_VERSION)
         network = network_with(Architecture.from_json(header["architecture"]), safetensors.torch.load_file(path))
-        return Checkpoint(network, header["size"], header["dataset"], header["licence"], header.get("scene"))
+        optional = header.get("scene"), header.get("fingerprint")
+        return Checkpoint(network, header["size"], header["dataset"], header["licence"], *optional)
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} is truncated or is not a checkpoint ({first_line(error)}); copy it again") from error

@@ -15,7 +15,7 @@ from edge.training.anchors import heads_for
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.recipe import Recipe, default_epochs, recipe_for
 from edge.training.start import inherit, new_network, with_activation, with_classes
-from edge.training.training_data import TrainingData
+from edge.training.training_data import SPLIT_VERSION, TrainingData
 from targets.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ class Job(BaseModel):
     freeze: int = 0
     seed: int = 0
     hyper: Hyperparameters = Hyperparameters()
+    split_version: int = SPLIT_VERSION
 
 
 def schedule_of(job: Job, data: TrainingData) -> tuple[int, Recipe]:

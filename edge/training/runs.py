@@ -3,9 +3,11 @@
 import logging
 import shlex
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.data.provenance import fingerprint_of
 from edge.evaluation.metrics import Scores
 from edge.model.checkpoint import Checkpoint
 from edge.model.locations import BEST, RUNS
@@ -48,7 +50,7 @@ def resume(folder: Path, compute: Compute, **changes: object) -> Outcome | None:
     job = saved.job.model_copy(update=changes)
     if job.epochs and job.epochs <= len(saved.history) and job.epochs != saved.job.epochs:
         raise UserError(f"{folder} has done {len(saved.history)} epochs; give more than that with --epochs")
-    with open_training_data(job.data, job.size, saved.network.architecture.size_multiple) as data:
+    with open_training_data(job.data, job.size, saved.network.architecture.size_multiple, job.split_version) as data:
         if data.dataset.class_names != saved.network.architecture.class_names:
             raise UserError(f"the classes of {job.data} have changed; start a new run with --weights {folder / BEST}")
         if data.fingerprint() != saved.fingerprint:
@@ -66,6 +68,7 @@ def _finish(trainer: Trainer, checkpoint: Checkpoint, out: Path | None) -> Outco
         for _ in trainer.run():
             pass
         return None
+    checkpoint = replace(checkpoint, fingerprint=fingerprint_of(trainer.data.dataset.splits["train"]))
     with closing(RunFolder(out or new_folder(RUNS / "train"), trainer, checkpoint)) as folder:
         folder.introduce()
         try:

@@ -51,7 +51,8 @@ def load_run(folder: Path) -> SavedRun:
         raise UserError(f"{folder} has no {RESUME}; give the folder of a run that finished at least one epoch")
     try:
         header = read_header(path, _HEADER_KEY, FORMAT_VERSION)
-        job, architecture = Job.model_validate(header["job"]), Architecture.from_json(header["architecture"])
+        job = Job.model_validate({"split_version": 1, **header["job"]})  # format 1 did not store it
+        architecture = Architecture.from_json(header["architecture"])
         history = [Epoch(**epoch) for epoch in header["history"]]
         state = safetensors.torch.load(path.read_bytes())  # not mapped, as the file will be replaced
         own = {name.removeprefix("network/"): tensor for name, tensor in state.items() if name.startswith("network/")}

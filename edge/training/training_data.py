@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from edge.data import Dataset, load_dataset, with_validation_split
+from edge.data.splitting import with_format_1_split
 from edge.detection.boxes import Floats, Indices
 from edge.detection.shapes import input_sizes
 from edge.training.augment import LEAST_SIDE
 from edge.training.image_store import ImageStore
 from targets.errors import UserError
+
+SPLIT_VERSION = 2  # of the rule that holds images out; a run keeps the one that it began with
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,13 @@ class TrainingData:
         """A heading, the totals and a line for each class."""
         stores = self.train, self.val
         rows = [
+            (f"{self.dataset.path} ({self.dataset.format})", "train", "val"),
             ("images", *(len(store.samples) for store in stores)),
             ("backgrounds", *(sum(not len(sample.xyxy) for sample in store.samples) for store in stores)),
             ("boxes", *(self._counts(store).sum() for store in stores)),
             *zip((f"  {name}" for name in self.dataset.class_names), *map(self._counts, stores), strict=True),
         ]
-        return [f"{train:>8} {val:>8}  {name}" for name, train, val in [(self.dataset.path, "train", "val"), *rows]]
+        return [f"{train:>8} {val:>8}  {name}" for name, train, val in rows]
 
     def problems(self) -> list[str]:
         """Those that affect the whole run come first."""
@@ -62,9 +66,11 @@ class TrainingData:
 
 
 @contextmanager
-def open_training_data(data: Path, size: str, multiple: int) -> Iterator[TrainingData]:
+def open_training_data(
+    data: Path, size: str, multiple: int, split_version: int = SPLIT_VERSION
+) -> Iterator[TrainingData]:
     sizes = input_sizes(size, multiple)
-    dataset = with_validation_split(load_dataset(data))
+    dataset = (with_format_1_split if split_version == 1 else with_validation_split)(load_dataset(data))
     with (
         closing(ImageStore(dataset.splits["train"], sizes)) as train,
         closing(ImageStore(dataset.splits["val"], sizes)) as val,

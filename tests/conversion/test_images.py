@@ -45,14 +45,15 @@ def write_video(path, count, keyframe_every):
 def assert_spans_without_overlap(path, total):
     calibration, held_out = map(numbers, open_source(path).sample(24, SIZES, 8))
     assert (len(set(calibration)), len(set(held_out) - set(calibration))) == (24, 8)
-    assert np.diff([0, *sorted(calibration), total]).max() < total / 6
-    assert np.diff([0, *sorted(held_out), total]).max() < total / 3
+    assert np.diff([0, *sorted(calibration + held_out), total]).max() < total / 6
+    order = "".join("h" if number in held_out else "c" for number in sorted(calibration + held_out))
+    assert order == "cccccchhhhcccccc" * 2
     assert numbers(open_source(path).sample(24, SIZES, 8).calibration) == calibration
 
 
 def test_sampling_a_folder_is_seeded_and_spans_it(tmp_path):
     for number in range(300):
-        write_image(tmp_path / f"day{number // 100}" / f"{number:03}.png", numbered(number))
+        write_image(tmp_path / f"day{number // 100}" / f"{number}.png", numbered(number))
     assert_spans_without_overlap(tmp_path, 300)
 
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from edge import UserError
 from edge.data import load_dataset, with_validation_split
-from edge.data.splitting import may_have_trained_on, scoring_samples
 from tests.data import exports
 from tests.data.exports import BOXES, NAMES, coco_document, voc_text, write, write_image, yolo_text
 
@@ -159,13 +158,3 @@ def test_validation_images_listed_for_training_too_are_not_trained_on(unsplit):
     write(unsplit / "some.txt", "images/photo1.jpg\nimages/photo2.jpg")
     splits = with_validation_split(load_dataset(write(unsplit / "b.yaml", "train: images\nval: some.txt"))).splits
     assert (len(splits["train"]), stems(splits["val"])) == (28, {"photo1", "photo2"})
-
-
-@pytest.mark.parametrize("name", ["data.yaml", "coco.json"])
-def test_a_model_is_not_scored_on_what_it_was_trained_on(unsplit, name, tmp_path_factory):
-    dataset = load_dataset(unsplit / name)
-    assert len(scoring_samples(dataset)) == 30
-    assert stems(scoring_samples(dataset, fitted=True)) == stems(with_validation_split(dataset).splits["val"])
-    assert may_have_trained_on(dataset, str(dataset.path))
-    assert may_have_trained_on(dataset, "/before/the/move/data.yaml")
-    assert not may_have_trained_on(dataset, str(write(tmp_path_factory.mktemp("other") / name, "")))

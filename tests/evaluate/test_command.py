@@ -6,6 +6,8 @@ import pytest
 
 from converters.convert import convert
 from edge import UserError
+from edge.data import load_dataset
+from edge.data.provenance import fingerprint_of
 from edge.evaluate import evaluate
 from edge.model.checkpoint import Checkpoint, save_checkpoint
 from tests.data.exports import squares_dataset
@@ -56,6 +58,17 @@ def test_a_checkpoint_is_scored_on_the_images_that_training_held_out(tmp_path):
     assert evaluate(weights, dataset, "all")["images"] == 20
     failed = command("--model", weights, "--data", dataset)
     assert (failed.returncode, failed.stderr.count("\n"), "needs torch" in failed.stderr) == (2, 1, True)
+
+
+def test_a_model_knows_its_training_images_on_another_machine(tmp_path):
+    own, unrelated = squares_dataset(tmp_path / "own"), squares_dataset(tmp_path / "bees", seed=1)
+    fingerprint = fingerprint_of(load_dataset(own).splits["train"][:15])
+    checkpoint = Checkpoint(toy_network(), "256", "/gone/bees/data.yaml", fingerprint=fingerprint)
+    save_checkpoint(checkpoint, weights := tmp_path / "best.safetensors")
+    report = convert("onnx", weights, val=own, out=tmp_path / "bundle")
+    assert report.scored_on["images"] == 5
+    for model in (weights, report.folder):
+        assert [evaluate(model, dataset)["images"] for dataset in (own, unrelated)] == [5, 20]
 
 
 def test_float_yolov5n_scores_as_the_original_does(data, tmp_path):

@@ -1,6 +1,7 @@
 """Whole runs, through the command."""
 
 import csv
+import json
 import logging
 import os
 import shutil
@@ -17,14 +18,16 @@ import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from edge.data import Sample
+from edge.data import Sample, load_dataset, with_validation_split
+from edge.data.provenance import fingerprint_of
+from edge.data.splitting import with_format_1_split
 from edge.data.synthetic import CLASS_NAMES, write_dataset
 from edge.detection.boxes import Detections
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
-from edge.model.checkpoint import load_checkpoint
+from edge.model.checkpoint import load_checkpoint, read_header
 from edge.train import main
-from edge.training import loop, plots
+from edge.training import loop, plots, training_data
 from edge.training.batches import Batches, Request
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
 from edge.training.run_folder import RunFolder
@@ -103,6 +106,23 @@ def test_an_earlier_run_is_never_overwritten(arguments, no_charts):
     assert (
         Path("runs/train/best.safetensors").read_bytes() == before != Path("runs/train2/best.safetensors").read_bytes()
     )
+
+
+def test_a_run_of_format_1_resumes_with_its_own_split(arguments, no_charts, tmp_path, monkeypatch, caplog):
+    data = write_dataset(tmp_path / "frames", 20, 0, Size(96, 64))
+    with monkeypatch.context() as patch:
+        patch.setattr(training_data, "with_validation_split", with_format_1_split)
+        main(arguments("--out", "old", data=data, epochs=1))
+    header = read_header(saved := Path("old/resume.safetensors"), "edge-yolo-run", 2) | {"format_version": 1}
+    del header["job"]["split_version"]
+    saved.write_bytes(safetensors.torch.save(tensors(saved), {"edge-yolo-run": json.dumps(header)}))
+    for epochs in "23":
+        main(["--resume", "old", "--epochs", epochs, "--device", "cpu"])
+    main(arguments("--out", "new", data=data, epochs=1))
+    assert "has changed" not in caplog.text
+    for run, split in (("old", with_format_1_split), ("new", with_validation_split)):
+        trained_on = split(load_dataset(data)).splits["train"]
+        assert load_checkpoint(Path(run, "last.safetensors")).fingerprint == fingerprint_of(trained_on)
 
 
 def test_two_epochs_and_two_more_equal_four(arguments, no_charts, monkeypatch):
