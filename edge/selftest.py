@@ -5,9 +5,12 @@ from pathlib import Path
 
 from edge.cli import Parser, run_command
 from targets import TARGETS
+from targets.errors import first_line
+
+log = logging.getLogger(__name__)
 
 
-def main() -> None:
+def main() -> int:
     parser = Parser(prog="edge-yolo selftest", description=__doc__)
     parser.add_argument("bundle", type=Path)
     parser.add_argument("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
@@ -15,8 +18,13 @@ def main() -> None:
     from edge.detection.bundle import read_bundle
     from edge.detection.selftest import run_selftest
 
-    deviation = run_selftest(read_bundle(arguments.bundle), arguments.runtime)
-    logging.getLogger(__name__).info("self-test passed, with a deviation of %.3f", deviation)
+    try:
+        deviation = run_selftest(read_bundle(arguments.bundle), arguments.runtime)
+    except (RuntimeError, MemoryError) as error:  # status 2 is for what a retry cannot cure
+        log.error("error: %s", first_line(error))
+        return 1
+    log.info("self-test passed, with a deviation of %.3f", deviation)
+    return 0
 
 
 if __name__ == "__main__":

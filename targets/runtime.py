@@ -19,8 +19,15 @@ A session serves one thread at a time, and its outputs last only until its next 
 """
 
 
+class SelfTest(NamedTuple):
+    shape: InputShape
+    pixels: Pixels
+    passes: Callable[[Outputs], bool]
+
+
 class SessionOptions(NamedTuple):
     model: HeldFile
     shape: InputShape
     threads: int
     companions: tuple[HeldFile, ...] = ()
+    read_selftest: Callable[[], SelfTest | None] = lambda: None  # for a runtime that has engines to choose from

@@ -19,7 +19,7 @@ from edge.detection.shapes import Size, best_size
 from edge.threads import usable_cores
 from targets import TARGETS
 from targets.errors import UserError
-from targets.runtime import Outputs, Pixels, Session, SessionOptions
+from targets.runtime import Outputs, Pixels, SelfTest, Session, SessionOptions
 
 
 @lru_cache(maxsize=256)
@@ -74,9 +74,16 @@ class Detector:
         """Load the model for one of the bundle's input sizes. Otherwise the first image that needs it does."""
         if size not in self._sessions:
             model, *companions = map(self.bundle.file, (self.bundle.model_file, *self.bundle.companion_files))
-            options = SessionOptions(model, self.bundle.input_shape(size), self._threads, tuple(companions))
+            options = SessionOptions(
+                model, self.bundle.input_shape(size), self._threads, tuple(companions), self._read_selftest
+            )
             self._sessions[size] = TARGETS[self.runtime].open_session(options)
         return self._sessions[size]
+
+    def _read_selftest(self) -> SelfTest | None:
+        from edge.detection.selftest import read_selftest  # which needs the detector
+
+        return read_selftest(self.bundle)
 
     def infer(self, canvas: Pixels) -> Outputs:
         size = Size(canvas.shape[1], canvas.shape[0])

@@ -4,6 +4,8 @@ The stored input is drawn here, so a bundle's self-test holds nothing of its use
 """
 
 import io
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -15,7 +17,8 @@ from edge.detection.detector import Detector
 from edge.detection.shapes import Size
 from targets import TARGETS
 from targets.errors import UserError
-from targets.runtime import Pixels
+from targets.runtime import Outputs, Pixels, SelfTest
+from targets.tensorrt import HALF_MODEL
 
 SELFTEST_FILES = INPUT, EXPECTED = "selftest.png", "selftest.npz"
 # A rounding that falls the other way in one INT8 layer changes many in the next, so runtimes differ by about as much
@@ -44,13 +47,20 @@ def write_selftest(bundle: Bundle) -> tuple[str, str]:
     outputs = Detector(bundle, runtime=TARGETS[bundle.target].stand_in).infer(pattern)
     names = [name for thin in bundle.heads for name in thin.output_names]
     expected: dict[str, Any] = {name: outputs[name].astype(np.float16) for name in names}
+    if HALF_MODEL in bundle.companion_files:  # without INT8's rounding, it is too far off to share the record
+        half = Detector(replace(bundle, model_file=HALF_MODEL), runtime=TARGETS[bundle.target].stand_in).infer(pattern)
+        expected |= {f"{HALF_MODEL}/{name}": half[name].astype(np.float16) for name in expected}
     np.savez_compressed(bundle.folder / EXPECTED, **expected)
     (bundle.folder / INPUT).write_bytes(cv2.imencode(".png", pattern)[1].tobytes())
     return SELFTEST_FILES
 
 
+def _has_selftest(bundle: Bundle) -> bool:
+    return all((bundle.folder / name).is_file() for name in SELFTEST_FILES)
+
+
 def require_selftest(bundle: Bundle) -> None:
-    if not all((bundle.folder / name).is_file() for name in SELFTEST_FILES):
+    if not _has_selftest(bundle):
         raise UserError(f"{bundle.folder} has no self-test; convert it again")
 
 
@@ -65,16 +75,39 @@ def deviation(found: NDArray[Any], expected: NDArray[Any]) -> float:
     return float(np.linalg.norm(found - expected) / max(variation, floor))
 
 
+def _pattern(bundle: Bundle) -> Pixels:
+    stored = np.frombuffer(bundle.file(INPUT).read(), np.uint8)
+    return np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR), np.uint8)
+
+
+def _worst_output(bundle: Bundle, outputs: Outputs) -> tuple[float, str]:
+    """The largest deviation and its output's name, against the nearest of the recorded models."""
+    by_model = defaultdict(list)
+    with np.load(io.BytesIO(bundle.file(EXPECTED).read())) as expected:
+        for key in expected:
+            model, _, name = key.rpartition("/")
+            by_model[model].append((deviation(outputs.get(name, np.empty(0)), expected[key]), name))
+    return min(map(max, by_model.values()))
+
+
+def _tolerance(bundle: Bundle) -> float:
+    return INT8_TOLERANCE if TARGETS[bundle.target].scheme else FLOAT_TOLERANCE
+
+
+def read_selftest(bundle: Bundle) -> SelfTest | None:
+    if not _has_selftest(bundle):
+        return None
+    pattern = _pattern(bundle)
+    shape = bundle.input_shape(Size(pattern.shape[1], pattern.shape[0]))
+    return SelfTest(shape, pattern.reshape(shape), lambda found: _worst_output(bundle, found)[0] <= _tolerance(bundle))
+
+
 def run_selftest(bundle: Bundle, runtime: str | None = None) -> float:
     """Return the worst output's deviation, or raise UserError if it is beyond the tolerance."""
     require_selftest(bundle)
-    pattern = cv2.imdecode(np.frombuffer(bundle.file(INPUT).read(), np.uint8), cv2.IMREAD_COLOR)
     detector = Detector(bundle, runtime=runtime)
-    outputs = detector.infer(np.asarray(pattern, np.uint8))
-    with np.load(io.BytesIO(bundle.file(EXPECTED).read())) as expected:
-        worst, name = max((deviation(outputs.get(name, np.empty(0)), expected[name]), name) for name in expected)
-    tolerance = INT8_TOLERANCE if TARGETS[bundle.target].scheme else FLOAT_TOLERANCE
-    if worst > tolerance:
+    worst, name = _worst_output(bundle, detector.infer(_pattern(bundle)))
+    if worst > (tolerance := _tolerance(bundle)):
         raise UserError(
             f"{bundle.folder} fails its self-test on the {detector.runtime} runtime: {name} deviates by {worst:.3f}, "
             f"over the limit of {tolerance}; convert it again, and check the runtime with `edge-yolo doctor`"

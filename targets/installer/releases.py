@@ -36,7 +36,7 @@ def install(archive: Path, settle: float, offline: bool) -> None:
         _copy_release(archive, release, archive / description["config"])
         make_environment(release / "venv", archive / description["wheel"], target, on_gpu, offline)
         (release / UNIT.name).write_text(unit_text("service", CURRENT, on_gpu))
-        log.info("running the self-test%s", ", after an engine build that takes minutes" if on_gpu else "")
+        log.info("running the self-test%s", ", after two engine builds that take minutes" if on_gpu else "")
         run_selftest(release, on_gpu)
         _switch(release, settle)
     finally:

@@ -22,7 +22,7 @@ def unit_text(kind: str, release: Path, on_gpu: bool) -> str:
     values = {"start_timeout": "5min", "tmp": "PrivateTmp=yes", "before_start": ""}
     if on_gpu:
         values = {
-            "start_timeout": "45min",
+            "start_timeout": "90min",
             "tmp": f"# The CSI camera's daemon listens in /tmp, so that stays visible.\nEnvironment=TMPDIR={CACHE}",
             "before_start": (
                 "# Rebuilds the engine after a JetPack upgrade, and is retried while the GPU is not ready.\n"

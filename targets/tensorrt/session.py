@@ -5,6 +5,7 @@ import threading
 from targets.runtime import Outputs, Pixels, Session, SessionOptions
 from targets.tensorrt.cuda import Buffer, CudaError, Stream
 from targets.tensorrt.engines import load_engine, tensorrt
+from targets.tensorrt.precision import choose_model
 
 # Workers wait here for one build. It also keeps the builder, which stops the whole GPU, away from a graph capture.
 _opening = threading.Lock()
@@ -52,4 +53,4 @@ def describe() -> str:
 
 def open_session(options: SessionOptions) -> Session:
     with _opening:
-        return _Session(options)
+        return _Session(options._replace(model=choose_model(options, _Session)))

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from targets import engine_cache
-from targets.tensorrt import cuda, engines
+from targets.tensorrt import cuda, engines, precision
 from tests.jetson.fake_cuda import FakeCuda
 from tests.jetson.fake_tensorrt import FakeTensorRt
 from tests.toy import toy_bundle
@@ -15,6 +15,7 @@ def forget_libraries():
     cuda._api.cache_clear()
     engines.tensorrt.cache_clear()
     engine_cache._unsaved.clear()
+    precision._provisional.clear()
 
 
 @pytest.fixture(scope="session")

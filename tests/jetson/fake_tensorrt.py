@@ -5,6 +5,7 @@ It has only the names that its generation has, returns None or False where Tenso
 
 import enum
 import json
+import os
 import time
 import weakref
 from types import SimpleNamespace
@@ -26,15 +27,28 @@ def cpu_session(model):
     return onnxruntime.InferenceSession(model, settings)
 
 
-class Logger:
-    WARNING = 2
+def precision_of(model):
+    return "INT8" if b"QuantizeLinear" in model else "FP16"
+
+
+class ILogger:
+    Severity = enum.IntEnum("Severity", "INTERNAL_ERROR ERROR WARNING INFO VERBOSE", start=0)
+
+
+class Logger(ILogger):
+    WARNING = ILogger.Severity.WARNING
 
     def __init__(self, severity):
-        pass
+        self.least = severity
+
+    def log(self, severity, message):
+        if severity <= self.least:
+            os.write(1, f"[TRT] {message}\n".encode())
 
 
 class FakeTensorRt:
-    Logger, TensorIOMode = Logger, TensorIOMode
+    ILogger, Logger, TensorIOMode = ILogger, Logger, TensorIOMode
+    MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
 
     def __init__(self, version, cuda):
         self.__version__, self.cuda = version, cuda
@@ -44,13 +58,16 @@ class FakeTensorRt:
         self.builds = []
         self.on_build = lambda: time.sleep(0.05)
         self.can_build = self.can_capture = True
+        self.faults = {}  # by precision: "build", "wrong", "memory", or "workspace" (memory, unless that is limited)
+        self.seconds, self.clock, self.ran = {"INT8": 0.001, "FP16": 0.002}, 0.0, []
         self.hidden_state = "a"  # whatever else makes TensorRT refuse an old engine or timing cache
 
     def stamp(self):
         return f"{self.__version__} {self.cuda.name} {self.hidden_state}"
 
     def Builder(self, logger):
-        return Builder(self)
+        assert isinstance(logger, ILogger)
+        return Builder(self, logger)
 
     def OnnxParser(self, network, logger):
         return Parser(self, network)
@@ -87,10 +104,15 @@ class Timings:
 
 
 class Config:
-    __slots__ = ("flags", "profiles", "timings", "trt")
+    __slots__ = ("flags", "profiles", "timings", "trt", "workspace")
 
     def __init__(self, trt):
         self.trt, self.flags, self.profiles, self.timings = trt, set(), [], None
+        self.workspace = None
+
+    def set_memory_pool_limit(self, pool, pool_size):
+        assert pool is self.trt.MemoryPoolType.WORKSPACE
+        self.workspace = pool_size
 
     def set_flag(self, flag):
         assert isinstance(flag, self.trt.BuilderFlag)
@@ -121,8 +143,8 @@ class Profile:
 class Builder:
     create_optimization_profile = Profile
 
-    def __init__(self, trt):
-        self.trt = trt
+    def __init__(self, trt, logger):
+        self.trt, self.logger = trt, logger
 
     def create_network(self, flags=0):
         assert flags < 1 << len(self.trt.NetworkDefinitionCreationFlag)
@@ -133,10 +155,18 @@ class Builder:
 
     def build_serialized_network(self, network, config):
         assert network.parser(), "the parser owns the weights"
-        assert self.trt.major > 10 or "INT8" in config.flags, "a weakly typed Q/DQ network needs the INT8 flag"
+        fault = self.trt.faults.get(precision := precision_of(network.model))
+        assert self.trt.major > 10 or precision in config.flags, "a weakly typed network needs its precision's flag"
+        assert precision == "INT8" or "INT8" not in config.flags, "without Q/DQ, INT8 needs a calibrator"
+        self.logger.log(ILogger.Severity.VERBOSE, "Timing tactics")
+        self.logger.log(ILogger.Severity.WARNING, "DLA requests all profiles have same min, max, and opt value.")
         timings = config.timings()
         assert timings, "the timing cache must outlive the build"
-        if not self.trt.can_build:
+        if fault == "memory" or (fault == "workspace" and not config.workspace):
+            self.logger.log(ILogger.Severity.ERROR, "Error Code 2: OutOfMemory (no further information)")
+            return None
+        if not self.trt.can_build or fault == "build":
+            self.logger.log(ILogger.Severity.ERROR, "Error Code 10: Could not find any implementation for node")
             return None
         self.trt.on_build()
         shape = config.profiles[0][network.get_input(0).name]
@@ -159,7 +189,7 @@ class Runtime:
 class Engine:
     def __init__(self, runtime, model, shape):
         self.trt, self.runtime, self.contexts = runtime.trt, weakref.ref(runtime), 0
-        self.session = cpu_session(model)
+        self.session, self.precision = cpu_session(model), precision_of(model)
         self.source, self.results = self.session.get_inputs()[0].name, [o.name for o in self.session.get_outputs()]
         outputs = self.session.run(None, {self.source: np.zeros(shape, np.uint8)})
         self.shapes = {name: output.shape for name, output in zip(self.results, outputs, strict=True)}
@@ -215,6 +245,10 @@ class Context:
             pixels = np.frombuffer(cuda.device[addresses[engine.source]], np.uint8).reshape(
                 engine.shapes[engine.source]
             )
+            engine.trt.ran.append(engine.precision)
+            engine.trt.clock += engine.trt.seconds[engine.precision]
+            if engine.trt.faults.get(engine.precision) == "wrong":
+                pixels = pixels[..., ::-1].copy()
             for name, output in zip(engine.results, engine.session.run(None, {engine.source: pixels}), strict=True):
                 memoryview(cuda.device[addresses[name]])[:] = output.tobytes()
 

@@ -1,5 +1,6 @@
 import gc
 import multiprocessing
+import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -42,8 +43,8 @@ def test_every_generation_gives_the_boxes_of_the_cpu(boot, bundle, version, layo
     assert trt.cuda.launches == 3
 
 
-def test_the_selftest_recorded_on_the_cpu_passes_on_tensorrt(boot, bundle):
-    trt = boot()
+def test_the_selftest_recorded_on_the_cpu_passes_on_tensorrt(boot, bundle, tmp_path):
+    trt, bundle = boot(), shutil.copytree(bundle, tmp_path / "copy")
     write_selftest(read_bundle(bundle))
     assert not trt.builds
     assert run_selftest(read_bundle(bundle)) < 0.01
