@@ -132,8 +132,11 @@ class Mqtt:
             raise UserError("mqtt.key_file needs its certificate; add mqtt.cert_file")
         if self.tls is False and (self.ca_file or self.cert_file):
             raise UserError("mqtt.tls is false, so the certificates would not be used; remove one or the other")
-        for key, topic in (("topic", self.topic), ("home_assistant", self.home_assistant)):
-            if isinstance(topic, str) and not _is_topic(topic):
+        for key, topic in (
+            ("topic", self.topic and re.sub(r"\$\{[A-Za-z_]\w*\}", "x", self.topic)),
+            ("home_assistant", self.home_assistant),
+        ):
+            if isinstance(topic, str) and not is_topic(topic):
                 raise UserError(f"mqtt.{key} is not a topic; give up to 200 plain characters, without +, # or $")
 
     @property
@@ -141,7 +144,7 @@ class Mqtt:
         return bool(self.ca_file or self.cert_file or self.port == 8883) if self.tls is None else self.tls
 
 
-def _is_topic(text: str) -> bool:
+def is_topic(text: str) -> bool:
     return 0 < len(text.strip("/")) <= 200 and text.isprintable() and not any(mark in text for mark in "+#$")
 
 

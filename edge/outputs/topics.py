@@ -5,15 +5,20 @@ import json
 import re
 import socket
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from urllib.parse import quote
 
 from edge.act.counters import PlaceCounter
 from edge.act.events import Event
-from edge.act.settings import Mqtt
+from edge.act.settings import Mqtt, is_topic
 from edge.act.zones import ZoneCounter
+from edge.config.secrets import fill_secrets
 from edge.sources.frames import SourceStats
+from targets.board import read_value
+from targets.errors import UserError
 
 ONLINE, OFFLINE = "online", "offline"
+_MACHINE = (Path("/etc/machine-id"), Path("/proc/device-tree/serial-number"))  # cloned cards share the first
 
 
 def level(name: str) -> str:
@@ -28,10 +33,25 @@ def _identifier(*names: str) -> str:
     return f"{readable}_{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:8]}"
 
 
+def _root(settings: Mqtt) -> str:
+    if not settings.topic:
+        return f"edge-yolo/{level(socket.gethostname())}"
+    if not is_topic(root := fill_secrets(settings.topic)):
+        raise UserError(f"mqtt.topic is no topic once {settings.topic} is filled in; give values without +, # or $")
+    return root.rstrip("/")
+
+
 class Topics:
-    def __init__(self, settings: Mqtt, counters: Mapping[SourceStats, Sequence[PlaceCounter]]) -> None:
-        self.root = (settings.topic or f"edge-yolo/{level(socket.gethostname())}").rstrip("/")
-        self.status, self.client_id = self._under("status"), _identifier(self.root)
+    """`moves` is how often the default root has been found in use."""
+
+    def __init__(self, settings: Mqtt, counters: Mapping[SourceStats, Sequence[PlaceCounter]], moves: int = 0) -> None:
+        setup = [*map(read_value, _MACHINE), *(stats.name for stats in counters)]
+        self.setup = hashlib.sha256(json.dumps(setup).encode()).hexdigest()[:8]  # the same at every start
+        first = _root(settings)
+        self.root, spare = ("-".join([first, self.setup, str(n)][: n + 1]) for n in (moves, moves + 1))
+        self.may_move = not settings.topic
+        self.status, self.claim, self.device = self._under("status"), self._under("runner"), _identifier(self.root)
+        self.spare_status = f"{spare}/status" if self.may_move else None
         self._counters = counters
         prefix = "homeassistant" if settings.home_assistant is True else settings.home_assistant
         self._discovery = dict(self._entities(prefix.rstrip("/"))) if prefix else {}
@@ -55,14 +75,14 @@ class Topics:
 
     def _entities(self, prefix: str) -> Iterator[tuple[str, str]]:
         """No name of the user's goes into a template, which Home Assistant would run."""
-        device = {"identifiers": [self.client_id], "name": self.root, "model": "edge-yolo"}
+        device = {"identifiers": [self.device], "name": self.root, "model": "edge-yolo"}
 
         def entity(component: str, names: Sequence[str], needs: list[str], **fields: str) -> tuple[str, str]:
             key = _identifier(*names)
             title = " ".join(names[1:] if len(self._counters) == 1 else names)
-            shared = {"name": title, "unique_id": f"{self.client_id}_{key}", "device": device}
+            shared = {"name": title, "unique_id": f"{self.device}_{key}", "device": device}
             availability = {"availability": [{"topic": topic} for topic in needs], "availability_mode": "all"}
-            return f"{prefix}/{component}/{self.client_id}/{key}/config", json.dumps(shared | availability | fields)
+            return f"{prefix}/{component}/{self.device}/{key}/config", json.dumps(shared | availability | fields)
 
         for stats, counters in self._counters.items():
             source = self._under("sources", stats.name)

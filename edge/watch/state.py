@@ -73,6 +73,8 @@ class State(NamedTuple):
         found = [f"{name} lost {count}" for name, count in self.lost.items() if count]
         if (broker := self.broker) and not broker.connected:
             found.append(f"MQTT is down, and {broker.waiting} events wait: {broker.problem or 'connecting'}")
+        elif broker and broker.problem:
+            found.append(f"MQTT: {broker.problem}")
         return found
 
     def line(self) -> str:

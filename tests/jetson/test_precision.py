@@ -100,7 +100,7 @@ def test_the_fp16_file_is_typed_throughout_and_keeps_the_interface(bundle):
 
 def test_a_model_beyond_the_range_of_fp16_gets_no_such_file(bundle, tmp_path):
     network = toy_network()
-    network.conv("colour").conv.weight *= 1e4
+    network.conv("colour").conv.weight *= 4e3
     assert read_bundle(toy_bundle(tmp_path, "jetson", network=network)).companion_files == ()
     model = onnx.load(bundle / HALF_MODEL)
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([1e5]), "large"))
