@@ -11,7 +11,8 @@ import onnx
 
 from edge.detection.bundle import Bundle, read_bundle
 from edge.detection.detector import Detector
-from edge.detection.selftest import deviation, draw_pattern
+from edge.detection.selftest import draw_pattern
+from edge.detection.selftest_record import deviation
 from targets.runtime import Outputs, Pixels
 
 _FLOAT_OPERATORS = ("Conv", "Sigmoid", "Mul", "Add")
@@ -55,7 +56,7 @@ def measure(bundle: Bundle) -> dict[str, float]:
         for name, change in (("FP16 between layers", _round_to_half), ("one layer scrambled", _damage_middle_layer)):
             with tempfile.TemporaryDirectory() as scratch:
                 change(Path(shutil.copy(bundle.folder / bundle.model_file, scratch)))
-                runs[name] = _infer(replace(bundle, folder=Path(scratch)), pattern)
+                runs[name] = _infer(replace(bundle, folder=Path(scratch), companion_files=()), pattern)
     expected = _infer(bundle, pattern)
     return {name: max(deviation(found[key], expected[key]) for key in expected) for name, found in runs.items()}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.config import read_config
 from edge.deploy.wheel import write_wheel
 from edge.detection.bundle import Bundle, write_bundle
-from edge.detection.selftest import SELFTEST_FILES, require_selftest
+from edge.detection.selftest_record import SELFTEST_FILES, require_selftest
 from edge.scratch import scratch_folder
 from targets import TARGETS, installer
 from targets.errors import UserError

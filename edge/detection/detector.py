@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ from edge.detection.classes import class_ids_of
 from edge.detection.decoding import Selection, select
 from edge.detection.images import ArrayPicture, Picture
 from edge.detection.letterbox import Letterbox
+from edge.detection.selftest_record import read_selftest
 from edge.detection.shapes import Size, best_size
 from edge.threads import usable_cores
 from targets import TARGETS
 from targets.errors import UserError
-from targets.runtime import Outputs, Pixels, SelfTest, Session, SessionOptions
+from targets.runtime import Outputs, Pixels, Session, SessionOptions
 
 
 @lru_cache(maxsize=256)
@@ -75,15 +76,14 @@ class Detector:
         if size not in self._sessions:
             model, *companions = map(self.bundle.file, (self.bundle.model_file, *self.bundle.companion_files))
             options = SessionOptions(
-                model, self.bundle.input_shape(size), self._threads, tuple(companions), self._read_selftest
+                model,
+                self.bundle.input_shape(size),
+                self._threads,
+                tuple(companions),
+                partial(read_selftest, self.bundle),
             )
             self._sessions[size] = TARGETS[self.runtime].open_session(options)
         return self._sessions[size]
-
-    def _read_selftest(self) -> SelfTest | None:
-        from edge.detection.selftest import read_selftest  # which needs the detector
-
-        return read_selftest(self.bundle)
 
     def infer(self, canvas: Pixels) -> Outputs:
         size = Size(canvas.shape[1], canvas.shape[0])

@@ -9,7 +9,7 @@ import pytest
 
 from edge.deploy.__main__ import main
 from edge.detection.bundle import read_bundle, write_bundle
-from edge.detection.selftest import SELFTEST_FILES
+from edge.detection.selftest_record import SELFTEST_FILES
 from targets.errors import UserError
 from targets.installer import environment
 from targets.installer.commands import InstallError

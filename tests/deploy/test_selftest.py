@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from edge.detection.bundle import read_bundle
-from edge.detection.selftest import EXPECTED, INPUT, deviation, run_selftest
+from edge.detection.selftest import run_selftest
+from edge.detection.selftest_record import EXPECTED, INPUT, deviation
 from targets.errors import UserError
 from tests.toy import toy_bundle, toy_network
 

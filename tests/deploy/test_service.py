@@ -16,7 +16,7 @@ import pytest
 
 from edge.deploy.archive import write_archive
 from edge.detection.bundle import read_bundle, write_bundle
-from edge.detection.selftest import SELFTEST_FILES
+from edge.detection.selftest_record import SELFTEST_FILES
 from targets.installer.systemd import unit_text
 from tests.deploy.board import PYTHON, SITE, booted
 from tests.stream.rigs import RED_SQUARE, ROOT, wait_for
