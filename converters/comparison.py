@@ -2,27 +2,30 @@
 
 import statistics
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edge.detection.boxes import Detections
+from calibration.images import spread
+from converters.verdict import CONFIDENT, ENOUGH_BOXES, Fidelity
+from edge.detection.boxes import Detections, Floats, box_iou
 from edge.detection.bundle import Bundle
 from edge.detection.decoding import Selection
-from edge.detection.detector import Detector
+from edge.detection.detector import Detector, letterbox_for
+from edge.detection.images import ArrayPicture
 from edge.detection.letterbox import GREY
 from edge.detection.shapes import Size
-from edge.evaluation.metrics import CONVERTED_CONF, REFERENCE_CONF, agreement, score
+from edge.evaluation.metrics import CONVERTED_CONF, DEPLOYED, REFERENCE_CONF, agreement, score
 from edge.evaluation.scoring import Workers
 from targets import TARGETS
 from targets.errors import UserError
 from targets.runtime import Pixels
 
 TIMED_RUNS = 15
-ENOUGH_BOXES = 10  # with fewer, one miss moves agreement by tens of points
-LEAST_AGREEMENT, LEAST_AGREEMENT_OF_FEW = 50, 10
-LEAST_RECALL = 0.3
+RAW_IMAGES = 16  # each has thousands of cells
+SAME_BOX_IOU = 0.8
 
 
 def workers_for(bundle: Bundle) -> Workers:
@@ -46,46 +49,80 @@ def latencies_ms(models: Sequence[Workers], images: Sequence[Pixels], size: Size
     return [1000 * statistics.median(own[1:]) for own in seconds]
 
 
-@dataclass(frozen=True)
-class Fidelity:
-    """INT8 against float's detections. The scores are None if float finds nothing to compare with."""
-
-    images: int
-    float_boxes: int
-    int8_boxes: int  # both at the deployed threshold
-    agreement: float | None  # in percent
-    recall: float | None  # the share of float's boxes that INT8 also reports
-    precision: float | None  # the share of INT8's boxes that float also reports
-
-    def fault(self) -> str | None:
-        if self.int8_boxes > 5 * (self.float_boxes + ENOUGH_BOXES):
-            return f"it reports {self.int8_boxes} boxes where float reports {self.float_boxes}"
-        if self.agreement is None or self.recall is None:
-            return None
-        enough = self.float_boxes >= ENOUGH_BOXES
-        if self.agreement < (LEAST_AGREEMENT if enough else LEAST_AGREEMENT_OF_FEW):
-            return f"its agreement with float is {self.agreement:.0f} of 100"
-        if enough and self.recall < LEAST_RECALL:
-            return f"it reports {self.recall:.0%} of float's boxes"
-        return None
-
-
 def detect_held_out(models: Sequence[Workers], images: Sequence[Pixels]) -> list[list[Detections]]:
     """Float's detections, then INT8's if there is such a model, each from the score that agreement asks of it."""
     confs = (REFERENCE_CONF, CONVERTED_CONF)
     return [workers.detect(images, Selection(conf), "Comparing") for workers, conf in zip(models, confs, strict=False)]
 
 
-def checked_fidelity(reference: Sequence[Detections], converted: Sequence[Detections]) -> Fidelity:
-    """Raises if the conversion is broken."""
-    float_boxes = sum(map(len, reference))
-    int8_boxes = sum(int((found.scores > REFERENCE_CONF).sum()) for found in converted)
+def lost_boxes(reference: Detections, readings: Detections, converted: Detections) -> NDArray[np.bool_]:
+    """For each of float's boxes, whether INT8 has none there with nearly its score, or one that it would report.
+
+    A box is there if NMS would take it for the same object. `readings` are float's boxes with every class that passes
+    the threshold: where float hesitates between a car and a truck, either will do.
+    """
+    same_box = box_iou(reference.xyxy, readings.xyxy) > SAME_BOX_IOU
+    second_reading = same_box.astype(np.float32) @ (readings.class_ids[:, None] == converted.class_ids) > 0
+    same_class = second_reading | (reference.class_ids[:, None] == converted.class_ids)
+    least_score = DEPLOYED.conf * np.minimum(reference.scores / CONFIDENT, 1)
+    there = box_iou(reference.xyxy, converted.xyxy) > DEPLOYED.iou
+    return np.asarray(~(there & same_class & (converted.scores > least_score[:, None])).any(axis=1))
+
+
+def _invented_boxes(converted: Detections, readings: Detections) -> int:
+    return int(lost_boxes(converted[converted.scores >= CONFIDENT], Detections.empty(), readings).sum())
+
+
+def _logits(detector: Detector, image: Pixels) -> list[Floats]:
+    picture = ArrayPicture(image)
+    outputs = detector.infer(letterbox_for(picture.size, detector.bundle.sizes).apply(picture))
+    return [head.logits(outputs) for head in detector.bundle.heads]
+
+
+def output_error(models: Sequence[Workers], images: Sequence[Pixels]) -> float:
+    """The RMS error over all cells of the worst channel of any head, as a share of that channel's spread in float."""
+    detectors = [cast("Detector", workers.models[0]) for workers in models]
+    moments = []
+    for index in spread(len(images), RAW_IMAGES):
+        heads = zip(*(_logits(detector, images[index]) for detector in detectors), strict=True)
+        parts = [[exact.mean(0), exact.var(0), np.square(rounded - exact).mean(0)] for exact, rounded in heads]
+        moments.append(np.concatenate(parts, axis=1))
+    means, variances, errors = np.stack(moments, axis=1)
+    # On blank images the logits hardly vary, and then a whole logit is the measure.
+    return float(np.sqrt(errors.mean(0) / np.maximum(variances.mean(0) + means.var(0), 1)).max())
+
+
+def fidelity_of(
+    reference: Sequence[Detections],
+    readings: Sequence[Detections],
+    converted: Sequence[Detections],
+    measure_outputs: Callable[[], float],
+) -> Fidelity:
+    confident = Detections.join(reference).scores >= CONFIDENT
+    lost = np.concatenate(list(map(lost_boxes, reference, readings, converted)))
     scores = score(reference, converted)
-    measures = (agreement(reference, converted), scores.recall, scores.precision) if float_boxes else (None,) * 3
-    fidelity = Fidelity(len(reference), float_boxes, int8_boxes, *measures)
-    if fault := fidelity.fault():
+    return Fidelity(
+        len(reference),
+        len(lost),
+        sum(int((found.scores > REFERENCE_CONF).sum()) for found in converted),
+        *((agreement(reference, converted), scores.recall, scores.precision) if len(lost) else (None, None, None)),
+        confident_boxes=int(confident.sum()),
+        lost_confident_boxes=int(lost[confident].sum()),
+        lost_boxes=int(lost.sum()),
+        invented_boxes=sum(map(_invented_boxes, converted, readings)),
+        output_error=measure_outputs() if confident.sum() < ENOUGH_BOXES else None,
+    )
+
+
+def checked_fidelity(
+    models: Sequence[Workers], images: Sequence[Pixels], found: Sequence[Sequence[Detections]]
+) -> Fidelity:
+    """Raises unless INT8 passes. `found` is from `detect_held_out`."""
+    readings = models[0].detect(images, Selection(REFERENCE_CONF, every_class=True), "Comparing")
+    fidelity = fidelity_of(found[0], readings, found[1], lambda: output_error(models, images))
+    if not (verdict := fidelity.verdict()).passed:
         raise UserError(
-            f"the INT8 model is broken, so nothing was published: on {len(reference)} held-out images {fault}; "
+            f"the INT8 model is broken, so nothing was published: on {len(images)} held-out images, {verdict}; "
             "calibrate on more images like the camera's, or convert for onnx, which is float"
         )
     return fidelity

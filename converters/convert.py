@@ -17,6 +17,7 @@ from edge.detection.bundle import Bundle, read_bundle, write_bundle
 from edge.detection.selftest import write_selftest
 from edge.detection.shapes import Size, best_size
 from edge.evaluation.scoring import scores_as_json
+from edge.model.checkpoint import Checkpoint
 from edge.scratch import scratch_folder
 from targets import FLOAT, TARGETS
 from targets.errors import UserError
@@ -34,6 +35,11 @@ def _origin(inputs: Inputs) -> dict[str, Any]:
     }
 
 
+def _model_notes(checkpoint: Checkpoint) -> list[str]:
+    tuned = [f"tuned to the recording {checkpoint.recording}, and blind to whatever that lacks"]
+    return [*checkpoint.notes, *(tuned if checkpoint.recording else [])]
+
+
 def _commonest_size(inputs: Inputs) -> Size:
     used = Counter(best_size(Size(*image.shape[1::-1]), inputs.sizes) for image in inputs.images.held_out)
     return used.most_common(1)[0][0] if used else inputs.sizes[0]
@@ -44,7 +50,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
     models = list(map(workers_for, bundles.values()))
     images, evaluation, size = inputs.images.held_out, inputs.evaluation, _commonest_size(inputs)
     found = detect_held_out(models, images)
-    fidelity = checked_fidelity(*found) if "int8" in bundles else None
+    fidelity = checked_fidelity(models, images, found) if "int8" in bundles else None
     latencies = latencies_ms(models, images, size)
     measured = {
         name: Measured(
@@ -69,6 +75,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
         float_layers=written.float_layers,
         undelegated_operators=written.undelegated_operators,
         layer_losses=dict(Counter(written.layer_losses).most_common()),
+        model_notes=_model_notes(inputs.checkpoint),
     )
     write_report(report, converted.folder, images, found, converted.class_names)
     return report

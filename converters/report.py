@@ -1,16 +1,16 @@
 """A conversion's report: a terminal summary, JSON and one self-contained page."""
 
-import base64
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import cv2
 import jinja2
 
-from converters.comparison import Fidelity
+from converters.pictures import telling_pictures
+from converters.verdict import CONFIDENT, Fidelity
+from converters.writers.float_check import TOLERANCE
 from edge.detection.boxes import Detections
 from edge.detection.shapes import Size
 from edge.evaluation.metrics import DEPLOYED
@@ -19,9 +19,20 @@ from targets.runtime import Pixels
 
 FORMAT_VERSION = 1
 PAGE, DATA = "report.html", "report.json"
-PICTURES = 6
 WORST_LAYERS = 10
 DOUBTFUL_AGREEMENT = 80
+_SCORES = {
+    "map": ("mAP50-95", "accuracy against the labels out of 100, with more credit for tighter boxes"),
+    "map50": ("mAP50", "the same, where an overlap of a half is enough"),
+    "recall": ("Recall", f"percent of the labelled objects that are found at score {DEPLOYED.conf}"),
+    "precision": ("Precision", f"percent of the boxes at score {DEPLOYED.conf} that are right"),
+}
+
+
+class Row(NamedTuple):
+    title: str
+    cells: Sequence[str]
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -47,31 +58,69 @@ class Report:
     float_layers: Sequence[str]
     undelegated_operators: Sequence[str] | None
     layer_losses: Mapping[str, float]  # the worst first
+    model_notes: Sequence[str]
 
     @property
     def page(self) -> Path:
         return self.folder / PAGE
 
-    def rows(self) -> list[list[str]]:
-        """The figures that every model has: a title, then a cell for each."""
+    def verdict(self) -> str:
+        """A model that fails gets no report."""
+        if not self.fidelity:
+            return (
+                "Passed: this float model gives the checkpoint's outputs "
+                f"(pass mark: none differs by over {TOLERANCE:.1%} of the largest)."
+            )
+        return f"Passed: on {self.fidelity.images} held-out images, {self.fidelity.verdict()}."
+
+    def rows(self) -> list[Row]:
+        """The figures that every model has."""
         models = self.models.values()
-        threads = f"{self.timed_threads} thread{'s' * (self.timed_threads > 1)}"
         rows = [
-            ["Runtime", *(model.runtime for model in models)],
-            ["Model file", *(f"{model.file_bytes / 1e6:.2f} MB" for model in models)],
-            [f"Latency here, {self.timed_size}, {threads}", *(f"{model.latency_ms:.1f} ms" for model in models)],
+            Row("Runtime", [model.runtime for model in models], "what ran the file for this report"),
+            Row("Model file", [f"{model.file_bytes / 1e6:.2f} MB" for model in models], "its size on disk"),
+            Row(
+                "Latency",
+                [f"{model.latency_ms:.1f} ms" for model in models],
+                f"from a {self.timed_size} image to its boxes, on this machine with "
+                f"{self.timed_threads} thread{'s' if self.timed_threads > 1 else ''}",
+            ),
         ]
-        titles = {"map": "mAP50-95", "map50": "mAP50"}
-        titles |= {key: f"{key.title()} at score {DEPLOYED.conf}" for key in ("recall", "precision")}
-        for key, title in titles.items() if self.scored_on else ():
-            rows.append([title, *(f"{100 * model.scores[key]:.1f}" for model in models if model.scores)])
+        for key, (title, meaning) in _SCORES.items() if self.scored_on else ():
+            rows.append(Row(title, [f"{100 * model.scores[key]:.1f}" for model in models if model.scores], meaning))
         return rows
 
+    def int8_rows(self) -> list[Row]:
+        """The figures of INT8 alone."""
+        if not (fidelity := self.fidelity):
+            return []
+        rows = []
+        if fidelity.agreement is not None:
+            matching = "how closely INT8's boxes match float's in place, class and rank; 100 is the same"
+            recalled = f"of float's {fidelity.float_boxes} boxes are also INT8's, at score {DEPLOYED.conf}"
+            matched = f"of INT8's {fidelity.int8_boxes} boxes are also float's, at score {DEPLOYED.conf}"
+            rows += [
+                Row("Agreement with float", [f"{fidelity.agreement:.1f}"], matching),
+                Row("Recall of float", [f"{fidelity.recall:.1%}"], recalled),
+                Row("Precision against float", [f"{fidelity.precision:.1%}"], matched),
+            ]
+        return [*rows, Row("In INT8", [f"{self.int8_share:.1%}"], "of the model file's multiply-adds use integers")]
+
+    def terms(self) -> str:
+        """What the verdict's words mean."""
+        terms = (
+            f"Held-out images took no part in calibration. A box is confident from a score of {CONFIDENT}, and such a "
+            f"box is lost if INT8 does not report that object at the runner's default score of {DEPLOYED.conf}."
+        )
+        if self.fidelity and self.fidelity.output_error is not None:
+            terms += " Raw outputs are what boxes are decoded from, and spread is how much one varies over the images."
+        return terms
+
     def notes(self) -> list[str]:
-        notes = []
-        if self.fidelity and self.fidelity.agreement is None:
+        notes = [f"About the weights: {note.rstrip('.')}." for note in self.model_notes]
+        if self.fidelity and self.fidelity.output_error is not None:
             notes.append(
-                "Float finds nothing in the held-out images, so INT8 is unchecked. "
+                "These images show the model few objects, and it may do worse on real ones. "
                 "Calibrate on images with objects, or train longer."
             )
         elif self.fidelity and (self.fidelity.agreement or 0) < DOUBTFUL_AGREEMENT:
@@ -87,45 +136,18 @@ class Report:
         return notes
 
     def summary(self) -> str:
-        header = ["", *({"float": "Float", "int8": "INT8"}[name] for name in self.models)]
-        lines = [f"{title:<36}" + "".join(f"{cell:>13}" for cell in cells) for title, *cells in [header, *self.rows()]]
-        if (fidelity := self.fidelity) and fidelity.agreement is not None:
-            lines += [
-                f"\nAgreement with float: {fidelity.agreement:.1f} of 100, on {fidelity.images} held-out images",
-                f"Recall of float's {fidelity.float_boxes} boxes at score {DEPLOYED.conf}: {fidelity.recall:.1%}",
-            ]
-        if "int8" in self.models:
-            lines.append(f"In INT8: {self.int8_share:.1%} of the model file's multiply-adds")
-            lines.append(f"Float layers: {', '.join(self.float_layers) or 'none'}")
+        header = Row("", [{"float": "Float", "int8": "INT8"}[name] for name in self.models], "")
+        lines = [self.verdict(), *([self.terms()] if self.fidelity else []), *self.notes(), ""]
+        for title, cells, meaning in [header, *self.rows(), *self.int8_rows()]:
+            figures = "".join(f"{cell:>13}" for cell in cells)
+            lines.append(f"{title:<23}{figures:>{13 * len(self.models)}}  {meaning}".rstrip())
+        if self.fidelity:
+            lines += ["", f"Float layers, which run slower: {', '.join(self.float_layers) or 'none'}"]
         if self.undelegated_operators is not None:
-            lines.append(f"Outside XNNPACK: {', '.join(self.undelegated_operators) or 'none'}")
+            lines.append(f"Outside XNNPACK, LiteRT's fast kernels: {', '.join(self.undelegated_operators) or 'none'}")
         if worst := [f"{name} {share:.0%}" for name, share in self.layer_losses.items()][:3]:
-            lines.append(f"Layers that lose most: {', '.join(worst)}")
-        return "\n".join([*lines, *self.notes(), f"\nBundle: {self.folder}", f"Report: {self.page}"])
-
-
-def _picture(image: Pixels, sides: Sequence[Detections], class_names: Sequence[str]) -> dict[str, Any]:
-    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-    shown = [found[found.scores > DEPLOYED.conf] for found in sides]
-    return {
-        "jpeg": base64.b64encode(jpeg.tobytes()).decode(),
-        "size": Size(image.shape[1], image.shape[0]),
-        "sides": [
-            [
-                {"xyxy": xyxy, "text": f"{class_names[class_id]} {score:.2f}", "hue": (class_id * 137 + 50) % 360}
-                for xyxy, score, class_id in zip(found.xyxy.tolist(), found.scores, found.class_ids, strict=True)
-            ]
-            for found in shown
-        ],
-    }
-
-
-def _telling_images(found: Sequence[Sequence[Detections]]) -> list[int]:
-    """Half are where the models' counts of boxes differ most, and the others are the first that have any."""
-    counts = [[int((side.scores > DEPLOYED.conf).sum()) for side in sides] for sides in zip(*found, strict=True)]
-    typical = sorted(range(len(counts)), key=lambda index: not any(counts[index]))
-    differing = sorted(typical, key=lambda index: min(counts[index]) - max(counts[index]))
-    return list(dict.fromkeys([*typical[: PICTURES // 2], *differing]))[:PICTURES]
+            lines.append(f"Layers that lose most: {', '.join(worst)} of INT8's error")
+        return "\n".join([*lines, f"\nBundle: {self.folder}", f"Report: {self.page}"])
 
 
 def write_report(
@@ -136,14 +158,14 @@ def write_report(
     class_names: Sequence[str],
 ) -> None:
     """`found` holds, for each of the report's models, its detections in each of `images`."""
-    data = {"format_version": FORMAT_VERSION, **asdict(report), "notes": report.notes()}
-    del data["folder"]
+    data = {"format_version": FORMAT_VERSION, "verdict": report.verdict(), **asdict(report), "notes": report.notes()}
+    del data["folder"], data["model_notes"]
     (folder / DATA).write_text(json.dumps(data, indent=1, ensure_ascii=False), encoding="utf-8")
-    pictures = [_picture(images[n], [side[n] for side in found], class_names) for n in _telling_images(found)]
+    pictures = telling_pictures(images, found, class_names)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
     page = templates.get_template("report.html.jinja").render(
-        report=report, pictures=pictures, conf=DEPLOYED.conf, worst_layers=WORST_LAYERS
+        report=report, pictures=pictures, worst_layers=WORST_LAYERS
     )
     (folder / PAGE).write_text(page, encoding="utf-8")

@@ -1,4 +1,6 @@
+import html
 import json
+import math
 import os
 import re
 import shutil
@@ -12,7 +14,6 @@ import pytest
 from onnx import numpy_helper
 
 from converters import convert as conversion
-from converters.comparison import Fidelity
 from converters.convert import convert
 from converters.inputs import gather
 from converters.writers.write import write_model
@@ -100,30 +101,18 @@ def test_a_corrupted_scale_fails_and_the_previous_bundle_stays(toy_weights, squa
     assert files_in("build") == before
 
 
-@pytest.mark.parametrize(
-    ("fidelity", "broken"),
-    [
-        (Fidelity(30, 100, 95, 85.0, 0.9, 0.95), False),
-        (Fidelity(30, 100, 0, 98.0, 0.0, 0.0), True),  # every score dropped, and their order did not
-        (Fidelity(30, 0, 900, None, None, None), True),
-        (Fidelity(2, 2, 1, 45.0, 0.5, 1.0), False),
-        (Fidelity(2, 2, 0, 0.0, 0.0, 0.0), True),
-    ],
-)
-def test_what_counts_as_broken(fidelity, broken):
-    assert bool(fidelity.fault()) == broken
+def shift_logit(channel, amount):
+    def shift(written):
+        written.bundle.heads[0].branches[0].bias[channel] += amount
+
+    return shift
 
 
-def test_the_report_gives_recall_when_scores_drop_and_map_does_not(toy_weights, squares, monkeypatch):
-    def lower_blue(written):
-        written.bundle.heads[0].bias[7] -= 7.5
-
-    after_writing(monkeypatch, lower_blue)
-    report = convert("jetson", toy_weights, squares, squares)
-    reference, int8 = (model.scores for model in report.models.values())
-    assert (reference["recall"], int8["recall"], report.fidelity.recall) == pytest.approx((1, 2 / 3, 2 / 3))
-    assert int8["map50"] == pytest.approx(1)
-    assert "Recall of float's 18 boxes at score 0.25: 66.7%" in report.summary()
+def test_a_class_whose_scores_drop_is_refused_though_its_map_is_whole(toy_weights, squares, monkeypatch):
+    after_writing(monkeypatch, shift_logit(7, -7.5))
+    with pytest.raises(UserError, match=r"loses 6 of float's 18 confident boxes \(pass mark: at most a tenth"):
+        convert("jetson", toy_weights, squares, squares)
+    assert not Path("build").exists()
 
 
 def test_the_report_in_its_three_forms(tmp_path, monkeypatch):
@@ -146,10 +135,12 @@ def test_the_report_in_its_three_forms(tmp_path, monkeypatch):
     page = report.page.read_text(encoding="utf-8")
     for text in (page.replace("&#39;", "'"), report.summary()):
         assert "stem, head0" in text
+        assert text.index("Passed: on 6 held-out images, INT8 loses 0 of float's 18 confident") < text.index("Runtime")
+        assert all(row.meaning in text for row in [*report.rows(), *report.int8_rows()])
         assert "The latency is not TensorRT's" in text
         assert len(re.findall(r"\d ms", text)) == 2
     assert "Layers that lose most: b 80%, a 20%" in report.summary()
-    assert "Outside XNNPACK: RESIZE" in replace(report, target="rpi").summary()
+    assert "fast kernels: RESIZE" in replace(report, target="rpi").summary()
     assert (page.count("<svg"), page.count("<rect"), "<script" in page, "grün &amp; 青" in page) == (
         12,
         36,
@@ -159,12 +150,25 @@ def test_the_report_in_its_three_forms(tmp_path, monkeypatch):
     assert {link[:5] for link in re.findall(r'(?:href|src)="([^"]*)', page)} == {"data:", "#pict"}
 
 
-def test_images_in_which_float_finds_nothing_are_not_taken_for_agreement(toy_weights, tmp_path):
+def test_where_float_finds_nothing_the_raw_outputs_decide(toy_weights, tmp_path, monkeypatch):
     for level in range(4):
         write_image(tmp_path / f"{level}.png", scene(256, 256, []) + level)
     report = convert("jetson", toy_weights, tmp_path)
     assert report.fidelity.agreement is None
-    assert "INT8 is unchecked" in report.summary()
+    assert re.match(r"Passed: .*raw outputs.*\(pass mark: at most 50%\)", report.summary())
+    for change in (shift_logit(0, 1), shift_logit(4, -1), shift_logit(7, math.nan)):
+        after_writing(monkeypatch, change)
+        with pytest.raises(UserError, match=r"nothing was published.*raw outputs"):
+            convert("jetson", toy_weights, tmp_path)
+
+
+def test_a_float_report_has_a_verdict_and_the_checkpoints_notes(monkeypatch, toy_weights):
+    noted = Checkpoint(toy_network(), "256", recording="/door.mp4", notes=("a <pose> model",))
+    monkeypatch.setattr("converters.inputs.load_checkpoint", lambda *_, **__: noted)
+    report = convert("onnx", toy_weights)
+    assert re.match(r"Passed: .*pass mark", report.summary())
+    for text in (report.summary(), html.unescape(report.page.read_text()), (report.folder / "report.json").read_text()):
+        assert "a <pose> model" in text and "tuned to the recording /door.mp4" in text
 
 
 def test_only_a_bundle_is_replaced_and_what_else_it_holds_is_kept(toy_weights, squares):
