@@ -54,9 +54,9 @@ soak: $(READY) ## check that memory stays flat over 100,000 frames
 	$(BIN)/pytest -qs tests/stream/soak.py
 
 .PHONY: tune
-tune: $(READY) ## make a trained model cheaper: WEIGHTS [MINUTES SPEEDUP FLOOR OUT]
-	@$(BIN)/python -m edge.tune $(call option,--weights,WEIGHTS) $(call option,--calib,CALIB) \
-		$(call option,--out,OUT) $(call option,--size,SIZE) $(call option,--classes,CLASSES) \
+tune: $(READY) ## make a trained model cheaper: WEIGHTS [DATA MINUTES EPOCHS SPEEDUP FLOOR OUT]
+	@$(BIN)/python -m edge.tune $(call option,--weights,WEIGHTS) $(call option,--calib,CALIB) $(call option,--data,DATA) \
+		$(call option,--out,OUT) $(call option,--size,SIZE) $(call option,--epochs,EPOCHS) \
 		$(call option,--minutes,MINUTES) $(call option,--speedup,SPEEDUP) $(call option,--floor,FLOOR)
 
 .PHONY: bench

@@ -35,15 +35,17 @@ class Inputs:
 def _find_weights(weights: Path | None) -> tuple[Path, bool]:
     """The file, and whether it is an official one."""
     if weights is None:
-        if trained := list(RUNS.glob(f"*/{BEST}")):
-            log.info("No weights given: taking the newest training run")
-            return max(trained, key=lambda path: path.stat().st_mtime), False
+        for path in sorted(RUNS.glob(f"*/{BEST}"), key=lambda path: path.stat().st_mtime, reverse=True):
+            if not load_checkpoint(path).recording:
+                log.info("No weights given: taking the newest training run")
+                return path, False
+            log.info("Passing over %s, which is blind to whatever the recording that it was tuned to lacked", path)
         log.info("No weights given, and no training run in %s/: taking the official YOLOv5n", RUNS)
         return official_weights(), True
     return locate_weights(weights)
 
 
-def default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
+def _default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
     if official:
         return coco128()
     cure = "give --calib a folder of images, a video or a dataset like what the camera will see"
@@ -91,7 +93,7 @@ def gather(target: Target, weights: Path | None, calib: Path | None, val: Path |
     log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
     sizes = tuple(checkpoint.network.architecture.input_sizes(size or checkpoint.size or DEFAULT_SIZE))
     if calib is None and target.scheme:
-        calib = default_calibration(weights, checkpoint, official)
+        calib = _default_calibration(weights, checkpoint, official)
     if val is None and checkpoint.dataset and Path(checkpoint.dataset).exists():
         val = Path(checkpoint.dataset)
     source, evaluation = _keep_apart(calib, val, checkpoint)

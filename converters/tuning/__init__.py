@@ -1,1 +1,1 @@
-"""Fitting a model to one scene: a cheaper network learns to give the original's results there."""
+"""Pruning a trained model: it gives up what matters least, and is fine-tuned on its dataset to make up for that."""

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from calibration.graph import Graph
 from calibration.sensitivity import LayerStatistics
-from calibration.shared_scales import MOVING, sharing_groups
+from converters.tuning.coupling import passes_channels, prunable_groups
 from edge.model.architecture import IMAGE, Layer
 from edge.model.network import ACTIVATIONS, HOMOGENEOUS
 
@@ -33,12 +33,12 @@ class Slimming:
         if name == IMAGE:
             return torch.arange(graph.input_channels)
         layer = graph.by_name[name]
-        if layer.kind not in MOVING:
+        if not passes_channels(graph, layer):
             return self.kept.get(name, torch.arange(layer.channels))
         parts, offset = [], 0
         for source in layer.sources:
             parts.append(self.channels(graph, source) + offset)
-            offset += graph.by_name[source].channels
+            offset += graph.by_name[source].channels if source != IMAGE else graph.input_channels
         return torch.cat(parts)
 
 
@@ -74,17 +74,19 @@ class _Budget:
     def __init__(self, graph: Graph, costs: Costs) -> None:
         self.graph, self.costs = graph, costs
         self.convs = [layer for layer in graph.body if layer.kind == "conv"]
+        self.passing = {layer.name for layer in graph.layers if passes_channels(graph, layer)}
+        self.inputs = {layer.name: self._width(layer.sources[0], {}) for layer in self.convs}
 
     def _width(self, name: str, widths: Mapping[str, int]) -> int:
         layer = self.graph.by_name.get(name)
-        if layer and layer.kind in MOVING:
+        if layer and name in self.passing:
             return sum(self._width(source, widths) for source in layer.sources)
         return widths.get(name, layer.channels if layer else 3)
 
     def time(self, widths: Mapping[str, int], relu: set[str]) -> float:
         total = 1 - sum(self.costs.convolutions.values()) - sum(self.costs.activations.values())
         for layer in self.convs:
-            inputs = self._width(layer.sources[0], widths) / self._width(layer.sources[0], {})
+            inputs = self._width(layer.sources[0], widths) / self.inputs[layer.name] if layer.groups == 1 else 1
             activation = 0 if layer.name in relu else self.costs.activations.get(layer.name, 0)
             outputs = self._width(layer.name, widths) / layer.channels
             total += (self.costs.convolutions[layer.name] * inputs + activation) * outputs
@@ -94,14 +96,15 @@ class _Budget:
 def choose_slimming(graph: Graph, statistics: Mapping[str, LayerStatistics], costs: Costs, speedup: float) -> Slimming:
     """Stops short of `speedup` if every layer is down to one vector of channels."""
     rankings = {}
-    for unit in sharing_groups(graph, ["add"]):
-        if all(name in statistics for name in unit):
-            outputs = [_outputs(graph.by_name[name], statistics[name]) for name in unit]
-            rankings[tuple(unit)] = rank_channels(torch.stack([part.T @ part for part in outputs]).sum(0))
+    dense = {name for name, measured in statistics.items() if measured.is_dense}  # they have too few samples to refit
+    for unit in prunable_groups(graph, dense):
+        outputs = [_outputs(graph.by_name[name], statistics[name]) for name in unit if name in statistics]
+        rankings[tuple(unit)] = rank_channels(torch.stack([part.T @ part for part in outputs]).sum(0))
     relu_damage = {
         layer.name: _relu_damage(layer, statistics[layer.name])
         for layer in graph.body
         if layer.activation not in HOMOGENEOUS
+        and not dense & {each.name for each in (layer, *graph.readers(layer.name))}
     }
     budget, relu = _Budget(graph, costs), set[str]()
     widths = {name: graph.by_name[name].channels for unit in rankings for name in unit}

@@ -1,81 +1,81 @@
-"""A whole tuning: slim the model, distil into it, check it on held-out frames, and publish it if it is good enough."""
+"""A whole tuning: prune the model, fine-tune it on its dataset, and judge it by its mAP there."""
 
+import copy
 import json
 import logging
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from calibration.calibrate import as_tensors
 from calibration.graph import Graph
-from calibration.images import Files, open_source
+from calibration.images import Files
 from calibration.sensitivity import measure_layers
-from converters.inputs import default_calibration
-from converters.tuning.distillation import distil
-from converters.tuning.frames import read_frames
-from converters.tuning.settings import Settings
+from converters.tuning.pruned import as_network, cut, refitted
+from converters.tuning.settings import FASTER_WITHOUT_LABELS, Settings
 from converters.tuning.slimming import choose_slimming
-from converters.tuning.student import as_network, cut, slimmed_graph
 from converters.tuning.timing import inference_seconds, measure_costs
-from edge.cli import comma_separated
-from edge.data import Sample
-from edge.detection.boxes import Detections
-from edge.detection.classes import class_ids_of
-from edge.detection.decoding import Selection
-from edge.detection.images import read_image
-from edge.detection.shapes import DEFAULT_SIZE, Size, best_size, input_sizes
-from edge.evaluation.metrics import CONVERTED_CONF, REFERENCE_CONF, score
-from edge.model.checkpoint import load_checkpoint, save_checkpoint
+from edge.detection.shapes import DEFAULT_SIZE, Size
+from edge.evaluation.metrics import score
+from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from edge.model.locations import BEST, RUNS, locate_weights
 from edge.model.network import Network
-from edge.model.predictor import Predictor
 from edge.training.compute import open_compute
-from edge.training.run_folder import new_folder, refuse_used
-from edge.training.start import inherit, with_classes
+from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
+from edge.training.job import Job
+from edge.training.loop import Trainer, best_of
+from edge.training.run_folder import HYPERPARAMETERS, new_folder, refuse_used
+from edge.training.training_data import TrainingData, open_training_data
+from edge.training.validation import detect_all
 from targets.errors import UserError
+from targets.runtime import Pixels
 
+FORMAT_VERSION = 2
 REPORT = "tuning.json"
-SAMPLED_FRAMES = 48
+UNDER_FLOOR = "under-floor.safetensors"  # commands take only BEST by default
+SAMPLED_IMAGES = 48
 _ATTEMPTS = 4
-_CHECK_SHARE = 0.04  # of the time budget, kept for the check at the end
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """Scores are in percent, with the original's detections on the held-out frames as the truth."""
-
     checkpoint: str
+    passed: bool
+    floor: float  # in percent of the original's mAP
+    validation_images: int
+    original_map: float  # mAP50-95 in percent
+    tuned_map: float
     size: str
     original_ms: float  # INT8 inference on one thread of this machine
     tuned_ms: float
-    steps: int
-    held_out_frames: int
-    original_boxes: int
-    recall: float
-    precision: float
-    agreement: float
+    epochs: int
+
+    def accuracy(self) -> str:
+        return (
+            f"mAP50-95 is {self.tuned_map:.1f} on {self.validation_images} validation images, "
+            f"{self.tuned_map / self.original_map:.1%} of the original's {self.original_map:.1f} "
+            f"(pass mark: at least {self.floor:g}%)"
+        )
 
     def summary(self) -> str:
         return (
+            f"Passed: {self.accuracy()}.\n"
             f"Speed: {self.original_ms / self.tuned_ms:.2f} times the original's "
             f"({self.tuned_ms:.1f} against {self.original_ms:.1f} ms; OpenVINO INT8, one thread, {self.size})\n"
-            f"Against its {self.original_boxes} boxes on {self.held_out_frames} held-out frames: "
-            f"recall {self.recall:.1f}%, precision {self.precision:.1f}%, agreement {self.agreement:.1f}\n"
             f"Checkpoint: {self.checkpoint}"
         )
 
 
-def _slimmed(teacher: Network, frames: Files, sizes: Sequence[Size], size: Size, speedup: float) -> Network:
-    graph, architecture = Graph.of(teacher), teacher.architecture
-    canvases = as_tensors(list(frames.read(SAMPLED_FRAMES, tuple(sizes))), sizes)
+def prune(network: Network, images: Sequence[Pixels], sizes: Sequence[Size], size: Size, speedup: float) -> Network:
+    """A network that is `speedup` times as fast at `size`, and as close to the original as it gets without training."""
+    graph, canvases = Graph.of(network, size), as_tensors(images, sizes)
     statistics = measure_layers(graph, canvases, torch.Generator().manual_seed(0))
     costs, planned = measure_costs(graph, size), speedup
     for _ in range(_ATTEMPTS):  # narrow layers run less efficiently than the plan assumes
@@ -84,66 +84,98 @@ def _slimmed(teacher: Network, frames: Files, sizes: Sequence[Size], size: Size,
         if before / after > 0.98 * speedup:
             break
         planned *= (speedup * after / before) ** 1.2
-    slim = slimmed_graph(graph, slimming, canvases, statistics)
+    slim = refitted(graph, slimming, canvases, statistics)
     work = [sum(each.multiply_adds(size).values()) for each in (slim, graph)]
     log.info("Keeping %.0f%% of the arithmetic, with ReLU in %d layers", 100 * work[0] / work[1], len(slimming.relu))
-    return as_network(slim, f"{architecture.name}-tuned", architecture.class_names)
+    return as_network(slim, slimming, network)
 
 
-def _narrowed(network: Network, class_ids: Sequence[int]) -> Network:
+def _job_for(settings: Settings, weights: Path, original: Checkpoint) -> Job:
+    if original.recording:
+        raise UserError(f"{weights} was tuned to a recording, and has lost what that lacked; tune the original weights")
+    if not settings.data and not (original.dataset and Path(original.dataset).exists()):
+        cause = f"was trained on {original.dataset}, which is gone" if original.dataset else "remembers no dataset"
+        raise UserError(f"{weights} {cause}; give the one that it was trained on with --data; {FASTER_WITHOUT_LABELS}")
+    # A run's own augmentation carries on: its classes may not survive a flip, for one.
+    recorded = weights.with_name(HYPERPARAMETERS)
+    hyper = read_hyperparameters(recorded) if recorded.is_file() else Hyperparameters()
+    return Job(
+        data=settings.data or Path(original.dataset or ""),
+        weights=weights,
+        size=settings.size or original.size or DEFAULT_SIZE,
+        epochs=settings.epochs,
+        hyper=hyper.model_copy(update={"validate_every": None, "warmup": None}),
+    )
+
+
+def _open_data(job: Job, network: Network, stack: ExitStack) -> TrainingData:
     architecture = network.architecture
-    narrow = Network(with_classes(architecture, [architecture.class_names[index] for index in class_ids]))
-    inherit(narrow, network)
-    return narrow
+    size = str(architecture.input_sizes(job.size)[0]) if architecture.takes_one_size else job.size
+    try:
+        data = stack.enter_context(open_training_data(job.data, size, architecture.size_multiple))
+    except UserError as error:
+        raise UserError(f"tuning needs the model's labelled dataset: {error}; {FASTER_WITHOUT_LABELS}") from error
+    if data.dataset.class_names != architecture.class_names:
+        raise UserError(
+            f"the classes of {job.data} are not those of {job.weights}; give the dataset that it was trained on, "
+            "or train on this one first"
+        )
+    return data
 
 
-def _detect(
-    network: Network, samples: Sequence[Sample], sizes: Sequence[Size], selection: Selection
-) -> list[Detections]:
-    predictor = Predictor(network, sizes, selection)
-    return [predictor(read_image(sample.image)) for sample in samples]
+def _map_of(network: Network, data: TrainingData, job: Job) -> float:
+    return 100 * score(data.val.samples, detect_all(network, data.val, job.batch)).map
+
+
+def fine_tune(trainer: Trainer, deadline: float) -> list[Network]:
+    """The last epoch's network and the best's. The schedule shrinks to end by `deadline`, but has at least one."""
+    best, most = [], trainer.epochs
+    for epoch in trainer.run():
+        if epoch is best_of(trainer.history):
+            best = [copy.deepcopy(trainer.optimiser.average)]
+        scored = "" if epoch.map is None else f"  mAP50-95 {100 * epoch.map:.1f}"
+        log.info("Epoch %d/%d  %.1f s%s", epoch.number, trainer.epochs, epoch.seconds, scored)
+        if epoch.number < trainer.epochs:
+            seconds = sum(each.seconds for each in trainer.history) / epoch.number
+            trainer.epochs = min(most, epoch.number + max(int((deadline - time.monotonic()) / seconds), 0))
+    return [trainer.optimiser.average, *best]
 
 
 def tune(settings: Settings) -> Tuned:
-    deadline = time.monotonic() + settings.minutes * 60 * (1 - _CHECK_SHARE)
+    """Raises if the result misses the floor, after saving it under a name that no command takes by default."""
+    deadline = time.monotonic() + 60 * settings.minutes
     if settings.out:
         refuse_used(settings.out)
+        if (settings.out / UNDER_FLOOR).exists():
+            raise UserError(f"{settings.out} holds an earlier result; give another --out")
         settings.out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail now, not after the training
     weights, _ = locate_weights(settings.weights)
     original = load_checkpoint(weights)
-    teacher, architecture = original.network, original.network.architecture
-    if any(head.rule != "yolov5" for head in architecture.heads):
-        raise UserError(f"{weights} is not a YOLOv5 model, and only those can be tuned; convert it as it is")
-    names = architecture.class_names
-    class_ids = sorted(set(class_ids_of(comma_separated(settings.classes), names))) or list(range(len(names)))
-    size_text = settings.size or original.size or DEFAULT_SIZE
-    sizes = input_sizes(size_text, architecture.size_multiple)
-    source = open_source(settings.calib or default_calibration(weights, original, official=False))
+    job, network = _job_for(settings, weights, original), original.network
+    sizes = tuple(network.architecture.input_sizes(job.size))
 
-    with tempfile.TemporaryDirectory() as scratch, open_compute(settings.device) as compute:
-        learn, held_out = read_frames(source, sizes, Path(scratch))
-        truth = _detect(teacher, held_out, sizes, Selection(REFERENCE_CONF, class_ids=tuple(class_ids)))
-        if not any(map(len, truth)):
-            raise UserError(f"the model finds nothing in the held-out frames of {source.path}; record a busier time")
-        size = Counter(best_size(sample.size, sizes) for sample in learn).most_common(1)[0][0]
-        frames = Files(source.path, [sample.image for sample in learn])
-        student = _narrowed(_slimmed(teacher, frames, sizes, size, settings.speedup), class_ids)
-        before, after = inference_seconds([Graph.of(teacher), Graph.of(student)], size)
-        student, steps = distil(student, teacher, class_ids, learn, sizes, compute, deadline - time.monotonic())
-        found = _detect(student, held_out, sizes, Selection(CONVERTED_CONF))
+    with ExitStack() as stack:
+        compute, data = stack.enter_context(open_compute(settings.device)), _open_data(job, network, stack)
+        if not (original_map := _map_of(copy.deepcopy(network).to(compute.device), data, job)):
+            raise UserError(f"{weights} finds nothing in the validation images of {job.data}; train it first")
+        size = Counter(data.train.letterbox(sample).canvas for sample in data.train.samples).most_common(1)[0][0]
+        images = Files(job.data, [sample.image for sample in data.train.samples]).read(SAMPLED_IMAGES, sizes)
+        pruned = prune(network, list(images), sizes, size, settings.speedup)
+        times = [1000 * each for each in inference_seconds([Graph.of(network, size), Graph.of(pruned, size)], size)]
+        trainer = Trainer(job, copy.deepcopy(pruned), data, compute)
+        # A short training can leave a lightly pruned network worse than it found it.
+        candidates = *fine_tune(trainer, deadline), pruned.to(compute.device)
+        tuned_map, best = max(((_map_of(each, data, job), each) for each in candidates), key=lambda pair: pair[0])
 
-    scores = score(truth, [replace(each, class_ids=np.array(class_ids)[each.class_ids]) for each in found])
-    percents = 100 * scores.recall, 100 * scores.precision, 100 * scores.map
-    if min(percents[:2]) < settings.floor:
+    out, passed = settings.out or new_folder(RUNS / "tune"), 100 * tuned_map >= settings.floor * original_map
+    path, maps = out / (BEST if passed else UNDER_FLOOR), (len(data.val.samples), original_map, tuned_map)
+    tuned = Tuned(str(path), passed, settings.floor, *maps, str(size), times[0], times[1], len(trainer.history))
+    save_checkpoint(replace(original, network=best, size=job.size, dataset=str(data.dataset.path)), path)
+    record = {"format_version": FORMAT_VERSION, **asdict(tuned)}
+    (out / REPORT).write_text(json.dumps(record, indent=1), encoding="utf-8")
+    if not passed:
         raise UserError(
-            f"the tuned model has recall {percents[0]:.1f}% and precision {percents[1]:.1f}%, under the floor of "
-            f"{settings.floor:g}%, so it was not kept; give more --minutes, less --speedup, or fewer --classes"
+            f"the pruned model's {tuned.accuracy()}, so it is kept as {path}, which is used only if you name it; "
+            "give more --minutes or less --speedup"
         )
-    out = settings.out or new_folder(RUNS / "tune")
-    times = 1000 * before, 1000 * after
-    tuned = Tuned(str(out / BEST), str(size), *times, steps, len(held_out), sum(map(len, truth)), *percents)
-    save_checkpoint(
-        replace(original, network=student, size=size_text, recording=str(source.path.resolve())), out / BEST
-    )
-    (out / REPORT).write_text(json.dumps(asdict(tuned), indent=1), encoding="utf-8")
     return tuned
