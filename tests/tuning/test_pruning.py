@@ -94,7 +94,7 @@ def test_channels_that_nothing_uses_go_without_a_trace_through_every_kind_of_lay
 
 def test_dense_layers_stay_whole():
     torch.manual_seed(0)
-    network = Network(MODELS["yolov1-tiny"](["a", "b"], width=0.125).sized_for("128x128")).eval()
+    network = Network(MODELS["yolov1"](["a", "b"], width=0.0625).sized_for("128x128")).eval()
     graph, canvases = Graph.of(network), as_tensors(random_scenes(2, *SIZE), [SIZE])
     statistics = measure_layers(graph, canvases, torch.Generator().manual_seed(0))
     slimming = choose_slimming(graph, statistics, by_arithmetic(graph), 10)
