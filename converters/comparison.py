@@ -101,11 +101,14 @@ def fidelity_of(
     confident = Detections.join(reference).scores >= CONFIDENT
     lost = np.concatenate(list(map(lost_boxes, reference, readings, converted)))
     scores = score(reference, converted)
+    any_boxes = len(lost) > 0
     return Fidelity(
-        len(reference),
-        len(lost),
-        sum(int((found.scores > REFERENCE_CONF).sum()) for found in converted),
-        *((agreement(reference, converted), scores.recall, scores.precision) if len(lost) else (None, None, None)),
+        images=len(reference),
+        float_boxes=len(lost),
+        int8_boxes=sum(int((found.scores > REFERENCE_CONF).sum()) for found in converted),
+        agreement=agreement(reference, converted) if any_boxes else None,
+        recall=scores.recall if any_boxes else None,
+        precision=scores.precision if any_boxes else None,
         confident_boxes=int(confident.sum()),
         lost_confident_boxes=int(lost[confident].sum()),
         lost_boxes=int(lost.sum()),

@@ -12,7 +12,7 @@ import openvino
 
 from calibration.graph import Graph
 from calibration.plan import BYTES, Plan, QuantParams, Storage
-from calibration.shared_scales import only_added
+from calibration.shared_scales import only_added, only_attended
 from converters.tuning.slimming import Costs
 from converters.writers.intel import IntelWriter
 from edge.detection.shapes import Size
@@ -26,7 +26,7 @@ _ANY_PARAMS = QuantParams.spanning(-0.3, 10)  # speed does not depend on the val
 
 def _request(graph: Graph, size: Size) -> Any:
     storage = {
-        layer.name: Storage(None if layer.name in graph.gates or only_added(graph, layer.name) else _ANY_PARAMS)
+        layer.name: Storage(None if only_added(graph, layer.name) or only_attended(graph, layer.name) else _ANY_PARAMS)
         for layer in graph.body
     }
     steps = {name: weights.kernel.abs().amax((1, 2, 3)) / 63 + 1e-9 for name, weights in graph.weights.items()}

@@ -33,18 +33,20 @@ def every_kind():
         return net.append(Layer(name, "conv", (source,), net.channels(source), groups=groups, **window))
 
     def halves(name, source):
-        return [net.append(Layer(f"{name}{n}", "slice", (source,), 16, start=16 * n)) for n in range(2)]
+        return [net.slice(f"{name}{n}", source, 16 * n, 16) for n in range(2)]
 
     stem = net.conv("stem", IMAGE, 32, 4, 4)
     left, right = halves("half", net.conv("split", grouped("depthwise", stem, 32), 32))
     joined = net.concat("joined", left, net.add("sum", right, net.conv("residual", right, 16)))
     source = net.conv("before_groups", grouped("after_concat", net.pool("pool", joined, 3), 32), 32)
     source = net.conv("mixer", grouped("groups", source, 4), 32)
-    attended = net.append(Layer("attention", "attention", tuple(net.conv(name, source, 16) for name in "qkv"), 16))
+    attended = net.attention("attention", *(net.conv(name, source, 16) for name in "qkv"))
     both = net.concat("both", attended, net.conv("added_concat", source, 16))
     source = net.concat("pair", net.conv("first", net.add("total", both, net.conv("bypass", source, 32)), 16), left)
-    source = net.rearrange("blocks", net.conv("before_blocks", halves("part", source)[1], 16), "space_to_depth")
-    net.head(net.conv("last", source, 32), [(8, 8)], 2)
+    source = net.rearrange(
+        "blocks", net.conv("before_blocks", net.slice("part1", source, 16, 16), 16), "space_to_depth"
+    )
+    net.anchor_head(net.conv("last", source, 32), [(8, 8)], 2)
     network = Network(net.finish("every", ["a", "b"]))
     with torch.no_grad():
         for module in network.modules():
