@@ -19,17 +19,21 @@ def write_datasets(root: Path, images: int) -> dict[str, Path]:
     """The same images and boxes in each format."""
     jpeg = cv2.imencode(".jpg", np.zeros((SIDE, SIDE, 3), np.uint8))[1].tobytes()
     boxes = np.random.default_rng(0).integers((0, 0, 0), (CLASSES, SIDE - 64, SIDE - 64), (images, BOXES, 3)).tolist()
+    for folder in ("yolo", "voc"):
+        (root / folder).mkdir()
     for number, own in enumerate(boxes):
-        (root / f"{number}.jpg").write_bytes(jpeg)
+        (root / "coco" / f"seq{number}").mkdir(parents=True)  # namesakes are the hardest to find
+        for image in (f"yolo/{number}.jpg", f"voc/{number}.jpg", f"coco/seq{number}/1.jpg"):
+            (root / image).write_bytes(jpeg)
         lines = (f"{label} {(x + 32) / SIDE} {(y + 32) / SIDE} 0.1 0.1" for label, x, y in own)
-        (root / f"{number}.txt").write_text("\n".join(lines))
+        (root / f"yolo/{number}.txt").write_text("\n".join(lines))
         corners = "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>"
         objects = (
             f"<object><name>{label}</name>{corners.format(x, y, x + 64, y + 64)}</object>" for label, x, y in own
         )
-        (root / f"{number}.xml").write_text(f"<annotation>{''.join(objects)}</annotation>")
+        (root / f"voc/{number}.xml").write_text(f"<annotation>{''.join(objects)}</annotation>")
     document = {
-        "images": [{"id": number, "file_name": f"{number}.jpg"} for number in range(images)],
+        "images": [{"id": number, "file_name": f"seq{number}/1.jpg"} for number in range(images)],
         "categories": [{"id": label, "name": label} for label in range(CLASSES)],
         "annotations": [
             {"image_id": number, "category_id": label, "bbox": [x, y, 64, 64]}
@@ -37,9 +41,8 @@ def write_datasets(root: Path, images: int) -> dict[str, Path]:
             for label, x, y in own
         ],
     }
-    (root / ".coco.json").write_text(json.dumps(document))  # hidden, so that the folder itself reads as VOC
-    (root / ".yolo.yaml").write_text("train: .")
-    return {"YOLO": root / ".yolo.yaml", "VOC": root, "COCO": root / ".coco.json"}
+    (root / "coco/set.json").write_text(json.dumps(document))
+    return {name: root / name.lower() for name in ("YOLO", "VOC", "COCO")}
 
 
 def guesses(sample: Sample, random: np.random.Generator) -> Detections:

@@ -1,7 +1,9 @@
 """What the formats that give each object's class by name have in common."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from targets.errors import UserError, first_line
 
 _NO_CLASSES = ("__ignore__", "_background_")  # LabelMe's lists start with these
 _CIRCLE = np.column_stack([turn(np.linspace(0, 2 * np.pi, 64, endpoint=False)) for turn in (np.cos, np.sin)])
+_composed = partial(unicodedata.normalize, "NFC")  # a Mac and Windows may store one accented name differently
 
 
 class Annotation(NamedTuple):
@@ -118,9 +121,11 @@ def with_images(
     return members
 
 
-def add_members(members: Sequence[Member], class_names: Sequence[str], collector: Collector) -> None:
-    """An image that is entered twice in a split gets the labels of both entries."""
-    class_ids = {name: index for index, name in enumerate(class_names)}
+def add_members(members: Sequence[Member], names: Iterable[str], collector: Collector) -> list[str]:
+    """Gives the class names. An image that is entered twice in a split gets the labels of both entries."""
+    classes: dict[str, tuple[int, str]] = {}
+    for name in names:
+        classes.setdefault(_composed(name), (len(classes), name))
     merged: dict[tuple[str, Path], tuple[tuple[float, float], list[Label]]] = {}
     for split, image, annotation in members:
         collector.seen.add(image)
@@ -128,19 +133,21 @@ def add_members(members: Sequence[Member], class_names: Sequence[str], collector
             labels = merged.setdefault((split, image), (annotation.declared, []))[1]
             for name, label in annotation.objects:
                 if name:
-                    labels.append(label._replace(class_id=class_ids[name]))
+                    labels.append(label._replace(class_id=classes[_composed(name)][0]))
                 else:
                     collector.problems.append(f"{label.place}: the object has no name; skipped")
     for (split, image), (declared, labels) in with_progress(merged.items()):
         collector.add_declared(split, image, declared, labels)
+    return [name for _, name in classes.values()]
 
 
 def dataset_of(members: Sequence[Member], collector: Collector, root: Path, listed: Iterable[str] = ()) -> Dataset:
     """Classes are in alphabetical order, after those that are `listed` or that a file in `root` lists."""
     used = {name for *_, annotation in members if annotation for name, _ in annotation.objects if name}
     first = [name for name in listed or listed_names([root]) if name not in _NO_CLASSES]
-    add_members(members, names := list(dict.fromkeys([*first, *sorted(used)])), collector)
-    dataset = collector.dataset(names)
+    dataset = collector.dataset(
+        add_members(members, [*first, *sorted(used, key=lambda name: (_composed(name), name))], collector)
+    )
     if not used:
         cause = next(iter(dataset.problems), "draw boxes or polygons, and export it again")
         raise UserError(f"the {dataset.format} labels in {collector.path} hold no box: {cause}")

@@ -84,7 +84,7 @@ def read_coco(paths: Sequence[Path], finder: ImageFinder, collector: Collector) 
     splits = splits_of([path for path in paths if not path.name.startswith(_OTHER_TASKS)] or paths, finder.root)
     if len(splits) == 1:
         collector.path = next(iter(splits))
-    names: dict[str, None] = {}  # files may number the same classes differently
+    names: list[str] = []  # files may number the same classes differently
     entries: list[tuple[Path, str | None, Annotation]] = []
     for path in sorted(splits, key=lambda path: (splits[path] != "train", splits[path] is None)):
         with following(COCO, path):
@@ -92,10 +92,9 @@ def read_coco(paths: Sequence[Path], finder: ImageFinder, collector: Collector) 
             categories = _categories(document)
             annotations = _annotations(path, document, categories, collector.problems)
         if splits[path] or "train" not in splits.values():
-            names |= dict.fromkeys(categories.values())
+            names += categories.values()
             entries += [(path, splits[path] or "train", annotation) for annotation in annotations]
         elif not {one.filename for one in annotations} <= {one.filename for *_, one in entries}:
             # Otherwise it is the whole that was also saved in splits.
             collector.problems.append(f"{path}: its name gives no split, unlike those of the others; skipped")
-    add_members(with_images(entries, finder, collector), list(names), collector)
-    return collector.dataset(list(names))
+    return collector.dataset(add_members(with_images(entries, finder, collector), names, collector))

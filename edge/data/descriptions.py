@@ -16,7 +16,7 @@ MAX_BYTES = 1 << 20
 BACKSLASHES = "backslashes inside double quotes are escapes in YAML; use single quotes, or forward slashes"
 _NOTHING = ("", "null", "None", "~")
 _DARKNET_KEYS = {"classes": "nc"}
-_DARKNET_TRAIN = re.compile(rb"train\s*=", re.IGNORECASE)
+_DARKNET_TRAIN = re.compile(rb"train\s*=|\A\Z", re.IGNORECASE)  # or emptied; other programs have .data files too
 
 
 def _unique(pairs: Iterable[tuple[int, str, Any]], path: Path) -> dict[str, Any]:
@@ -84,9 +84,9 @@ def descriptions_in(folder: Path) -> list[Path]:
 def class_names_in(path: Path, settings: Mapping[str, Any]) -> tuple[str, ...]:
     names, count = settings.get("names", []), text_of("nc", settings, path)
     if isinstance(names, str):
-        if not ((file := locate(names, [path.parent])) and file.is_file()):
-            raise UserError(f"{path}: names is neither a list nor a file that is there; correct it")
-        names = list(read_names(file))
+        file = locate(names, [path.parent])
+        if not (names := list(read_names(file)) if file and file.is_file() else []):
+            raise UserError(f"{path}: names is neither a list nor a file with names in it; correct it")
     if isinstance(names, dict):
         names = [names.get(str(index)) for index in range(len(names))]
     if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):

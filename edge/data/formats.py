@@ -14,15 +14,15 @@ _HEAD_BYTES = 64 << 10
 _SIGNS = {  # by suffix; the first that is found decides
     ".json": {
         LABELME: r'"(?:shapes"\s*:\s*\[|imageData"\s*:)',
-        LABEL_STUDIO: r'\A\s*\[(?=.*"(?:annotations|completions)"\s*:)(?=.*"(?:result|data)"\s*:)',
+        LABEL_STUDIO: r'\A[^[{]*\[(?=.*"(?:annotations|completions)"\s*:)(?=.*"(?:result|data)"\s*:)',
         "Label Studio JSON-MIN": r'"(?:rectangle|polygon)labels"',
         "VGG Image Annotator": r'"shape_attributes"|"_via_',
-        "Create ML": r'\A\s*\[(?=.*"annotations")(?=.*"coordinates")',
+        "Create ML": r'\A[^[{]*\[(?=.*"annotations")(?=.*"coordinates")',
         "Supervisely": r'"classTitle"',
         "BDD100K": r'"box2d"',
         "Datumaro": r'"categories"\s*:\s*\{\s*"label"',
         "VoTT": r'"boundingBox"',
-        COCO: r'\A\s*\{.*"(?:images|annotations|categories|licenses)"\s*:',
+        COCO: r'\A[^[{]*\{.*"(?:images|annotations|categories|licenses)"\s*:',
     },
     ".xml": {
         "CVAT for video": r"<track\s[^<]*label=",

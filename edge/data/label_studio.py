@@ -29,6 +29,7 @@ from edge.detection.images import is_image
 
 Record = Mapping[str, Any]
 
+_NO_SHAPES = ("labels", "choices", "textarea", "taxonomy", "rating", "number", "datetime", "relation")
 _UPLOAD_PREFIX = re.compile(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)")
 
 
@@ -67,8 +68,8 @@ def _objects(place: str, results: Sequence[Record], problems: list[str]) -> Iter
         if (points := _points(result)) is not None:
             names = result["value"].get(result["type"]) or apart.get(result.get("id")) or [""]
             yield from ((str(name).strip(), shape(place, points)) for name in names)
-        elif result["type"].startswith(("brush", "keypoint", "bitmask", "vector")):
-            problems.append(f"{place}: {result['type']} are no rectangles, polygons or ellipses; skipped")
+        elif result["type"] not in _NO_SHAPES:
+            problems.append(f"{place}: the type {result['type']!r} is no rectangle, polygon or ellipse; skipped")
 
 
 def _annotation(path: Path, task: Record, finder: ImageFinder, problems: list[str]) -> Annotation | None:

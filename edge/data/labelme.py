@@ -28,9 +28,10 @@ def _annotation(problems: list[str], path: Path) -> Annotation:
     document, objects = read_json(path), []
     with following(LABELME, path):
         for number, item in enumerate(document["shapes"], 1):
-            place, kind, points = f"{path}: shape {number}", item.get("shape_type") or "polygon", item["points"]
+            place, points = f"{path}: shape {number}", item["points"]
+            kind = (item.get("shape_type") or "polygon").strip().lower()
             if kind not in _WITH_AREA or not points:
-                problems.append(f"{place}: this {kind} encloses nothing; skipped")
+                problems.append(f"{place}: this {kind} is no rectangle, polygon, circle or mask; skipped")
                 continue
             label = shape(place, ellipse(points[0], [math.dist(*points)] * 2) if kind == "circle" else points)
             objects.append((str(item["label"] or "").strip(), label._replace(difficult=item.get("difficult") is True)))

@@ -11,6 +11,11 @@ from edge.detection.images import is_image
 _MASK_FOLDERS = ("segmentationclass", "segmentationobject")  # of Pascal VOC
 
 
+def emptied(file: Path) -> str | None:
+    empty = file.suffix.lower() in (".json", ".xml") and file.is_file() and not file.stat().st_size
+    return f"{file} is empty; export it again" if empty else None
+
+
 def _cause(file: Path, read_as: str) -> str | None:
     if is_image(file):
         return None if file.parent.name.lower() in _MASK_FOLDERS else "in no split, list or annotation"
@@ -25,7 +30,7 @@ def report_leftovers(files: Iterable[Path], read_as: str) -> list[str]:
     """A line for each folder and cause."""
     problems, groups = [], defaultdict(list)
     for file in files:
-        if problem := unreachable(file):
+        if problem := unreachable(file) or emptied(file):
             problems.append(problem)
         elif cause := _cause(file, read_as):
             groups[file.parent, cause].append(file)

@@ -52,7 +52,8 @@ def read_description(path: Path, collector: Collector) -> Dataset:
             raise UserError(f"{path}: {split} is not understood; write a path or a list of paths")
         for entry in dict.fromkeys(entries):
             if source := _source(entry, bases):
-                splits[split] += _images_in(source, bases, collector)
+                splits[split] += (images := _images_in(source, bases, collector))
+                collector.problems += [] if images else [f"{source} gives no {split} image; fill it or leave it out"]
             elif not entry.isprintable():  # "images\train" has a tab in it
                 raise UserError(f"{path}: in the {split} path, {BACKSLASHES}")
             elif split == "train":

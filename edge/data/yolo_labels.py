@@ -11,6 +11,7 @@ from edge.data.checking import Collector, Label, bounds
 from edge.data.dataset import MAX_CLASSES, Dataset
 from edge.data.files import folded, in_any_case, read_lines, with_progress, with_suffix
 from edge.data.formats import READ, YOLO, format_of, not_read
+from edge.data.leftovers import emptied
 from edge.detection.images import is_image
 from edge.detection.shapes import Size
 from targets.errors import UserError
@@ -88,6 +89,8 @@ class LabelReader:
 
     def _no_labels(self) -> UserError:
         for file in self.collector.files:
+            if problem := emptied(file):
+                return UserError(problem)
             if (name := format_of(file)) and name not in READ:
                 return not_read(file, name)
             if name and name != YOLO:

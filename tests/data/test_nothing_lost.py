@@ -61,6 +61,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" f
         ("data.yaml", "train: .\nnames: [a, b]\nTrain: more", "the key train is given twice"),
         ("data.yaml", 'train: "C:\\Users\\bees"', "backslashes inside double quotes"),
         ("data.yaml", 'train: .\nval: "images\\val"', "in the val path, backslashes inside double quotes"),
+        ("obj.data", "", "describes no dataset"),
         ("obj.data", "train = .\nnames = gone.names", "names is neither a list nor a file"),
         *(
             ("data.yaml", f"{ALIASES}{key}: *a12\ntest: .", "is not understood")
@@ -85,6 +86,22 @@ def test_labels_are_found_despite_letter_case_and_unicode_form(tmp_path):
     dataset = load_dataset(tmp_path)
     assert [(s.image.name[0], len(s.xyxy)) for s in dataset.splits["train"]] == [("B", 0), ("I", 1), ("b", 1), ("c", 1)]
     assert not dataset.problems
+
+
+def test_a_class_is_one_in_either_unicode_form(tmp_path):
+    for form in ("NFC", "NFD"):
+        text = unicodedata.normalize(form, voc_text([(2, 1, 1, 9, 9)]))
+        write(write_image(tmp_path / f"{form}.jpg").with_suffix(".xml"), text)
+    assert len(load_dataset(tmp_path).class_names) == 1
+
+
+def test_a_damaged_split_is_not_passed_over(tmp_path):
+    train = exports.label_studio(tmp_path) / "bees-train.json"
+    write(train, f"// edited\n{train.read_text()}")
+    with pytest.raises(UserError, match="is not valid JSON"):
+        load_dataset(tmp_path)
+    write(train, "")
+    assert f"{train} is empty; export it again" in load_dataset(tmp_path).problems
 
 
 def test_every_image_and_label_is_used_or_reported(tmp_path):
