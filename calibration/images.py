@@ -21,8 +21,9 @@ from edge.data.loading import DESCRIPTION_SUFFIXES
 from edge.data.splitting import stretches
 from edge.detection.detector import letterbox_for
 from edge.detection.images import ArrayPicture, Picture, is_still, list_images, read_image
+from edge.detection.letterbox import true_size
 from edge.detection.shapes import Size
-from edge.sources.video import LENIENT_METADATA, VideoPicture, decode_packet
+from edge.sources.video import PixelAspect, VideoPicture, decode_packet, open_video, video_stream
 from edge.threads import usable_cores
 from targets.errors import UserError
 from targets.runtime import Pixels
@@ -50,7 +51,8 @@ def spread(total: int, count: int) -> list[int]:
 
 
 def _shrunk(picture: Picture, sizes: tuple[Size, ...]) -> Pixels:
-    return picture.bgr(min(picture.size, letterbox_for(picture.size, sizes).scaled))
+    shape = true_size(picture)
+    return picture.bgr(min(shape, letterbox_for(shape, sizes).scaled))
 
 
 @dataclass(frozen=True)
@@ -118,16 +120,16 @@ def _runs_to_decode(keyframes: Sequence[bool], count: int) -> list[range]:
 
 class Video(Source):
     def _packets(self) -> "Iterator[av.Packet[av.VideoStream]]":
-        with av.open(f"file:{self.path}", **LENIENT_METADATA) as container:
-            yield from (packet for packet in container.demux(container.streams.video[0]) if packet.size)
+        with open_video(self.path) as container:
+            yield from (packet for packet in container.demux(video_stream(container, str(self.path))) if packet.size)
 
-    def _frames(self, runs: Iterable[range]) -> Iterator[av.VideoFrame]:
-        packets, position = self._packets(), 0
+    def _frames(self, runs: Iterable[range]) -> Iterator[VideoPicture]:
+        packets, position, aspect = self._packets(), 0, None
         for run in runs:
             for packet in islice(packets, run.start - position, run.stop - position):
-                decoder = packet.stream.codec_context
-                yield from decode_packet(packet) or ()
-            yield from decoder.decode(None)
+                decoder, aspect = packet.stream.codec_context, aspect or PixelAspect(packet.stream)
+                yield from map(aspect.picture, decode_packet(packet) or ())
+            yield from map(aspect.picture, decoder.decode(None)) if aspect else ()
             decoder.flush_buffers()
             position = run.stop
 
@@ -135,9 +137,9 @@ class Video(Source):
         try:
             runs = list(filter(None, _runs_to_decode([packet.is_keyframe for packet in self._packets()], count)))
             wanted = set(spread(sum(map(len, runs)), count))
-            for index, frame in enumerate(self._frames(runs)):
+            for index, picture in enumerate(self._frames(runs)):
                 if index in wanted:
-                    yield _shrunk(VideoPicture(frame, getattr(frame, "rotation", 0)), sizes)
+                    yield _shrunk(picture, sizes)
         except (av.FFmpegError, IndexError) as error:
             raise UserError(f"{self.path} is damaged or is not a video; check that a player opens it") from error
 

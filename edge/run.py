@@ -12,7 +12,7 @@ import time
 from edge.cli import run_command
 from edge.config import Config
 from edge.config.flags import configure
-from edge.config.secrets import public_url
+from edge.config.secrets import without_urls
 from targets.errors import UserError, first_line
 from targets.sd_notify import under_systemd
 
@@ -54,8 +54,9 @@ def main() -> int:
         return int(under_systemd())  # in a shell, the reader has merely seen enough
     except (OSError, RuntimeError, MemoryError) as error:
         if isinstance(error, OSError) and error.errno in _LASTING_ERRORS:
-            raise UserError(f"{error.filename}: {error.strerror}; check the path and its permissions") from error
-        log.error("error: %s", public_url(first_line(error)))
+            path = without_urls(str(error.filename))
+            raise UserError(f"{path}: {error.strerror}; check the path and its permissions") from None
+        log.error("error: %s", without_urls(first_line(error)))
         return 1
 
 

@@ -24,7 +24,7 @@ _KINDS = {
     "tuple_type": "a list in [ ]",
 }
 _INPUTS = ("model", "ca_file", "cert_file", "key_file")
-T = TypeVar("T", Config, Mqtt)
+T = TypeVar("T", Config, Mqtt, Source)
 
 
 def read_config(path: Path) -> Config:
@@ -46,7 +46,7 @@ def read_config(path: Path) -> Config:
         if table.pop("version", None) != VERSION:
             raise UserError(f"this release reads configuration version {VERSION}; start with `version = {VERSION}`")
         config = _with_paths(config_of(table), path.parent)
-        sources = tuple(_anchor(source, path.parent) for source in config.sources)
+        sources = tuple(_anchor(_with_paths(source, path.parent), path.parent) for source in config.sources)
         return replace(config, sources=sources, mqtt=config.mqtt and _with_paths(config.mqtt, path.parent))
     except OSError as error:
         raise UserError(f"cannot read the configuration {path} ({error.strerror}); check the path") from error

@@ -29,6 +29,8 @@ def _parser() -> Parser:
     add("--source", nargs="+", action="extend", metavar="FILE|FOLDER|URL", help="videos, images, RTSP or HTTP streams")
     add("--size", metavar="WxH", help="frame size to ask of the cameras")
     add("--fps", type=float, help="frame rate to ask of the cameras (default: 30)")
+    add("--ca-file", type=Path, metavar="FILE", help="the certificate or authority to trust for rtsps, rtmps and https")
+    switch("--verify-tls", help="check those streams' certificates (default: yes)")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: this machine's, from build/)")
     add("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
     add("--conf", type=float, help=f"least score (default: {Config.conf})")
@@ -36,6 +38,7 @@ def _parser() -> Parser:
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers to keep (default: all)")
     add("--jsonl", type=Path, metavar="FILE|-", help="write a line of JSON for each frame")
     add("--save", type=Path, metavar="PATH", help="write annotated pictures: a video, an image or a folder")
+    add("--save-mb", type=float, metavar="MB", help="delete a live --save's oldest video beyond this (default: never)")
     switch("--overwrite", help="replace earlier output, instead of renaming it")
     switch("--track", help="give each detection a track_id that follows its object")
     add("--track-memory", type=float, metavar="S", help=f"seconds to remember a hidden object ({Config.track_memory})")
@@ -61,6 +64,10 @@ def configure(arguments: list[str] | None = None) -> Config:
     if request := {key: flags[key] for key in ("size", "fps") if key in flags}:
         cameras = [source for source in sources if source.is_camera] or sources  # a file then refuses the request
         sources = [replace(source, **request) if source in cameras else source for source in sources]
+    if tls := {key: flags[key] for key in ("ca_file", "verify_tls") if key in flags}:
+        if tls.setdefault("verify_tls", True) is False:  # each flag overrides the other's setting in the file
+            tls.setdefault("ca_file", None)
+        sources = [source if source.is_camera else replace(source, **tls) for source in sources]
     if "classes" in flags:
         flags["classes"] = comma_separated(flags["classes"])
     if "serve" in flags:

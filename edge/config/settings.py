@@ -20,6 +20,8 @@ class Source:
     name: str | None = None
     size: str | None = None  # what to ask of a camera
     fps: float | None = None
+    ca_file: Path | None = None  # the authority to trust for this URL, instead of the system's
+    verify_tls: bool = True
 
     def __post_init__(self) -> None:
         if (self.camera is None) == (not self.source):
@@ -28,6 +30,8 @@ class Source:
         require_range("fps", self.fps, 1, 1000)
         if (self.frame_size or self.fps) and not self.is_camera:
             raise UserError("size and fps are requests to a camera; leave them out for files and network streams")
+        if self.ca_file and not self.verify_tls:
+            raise UserError("a source has both ca_file and verify_tls = false, which would ignore it; leave one out")
 
     @property
     def is_camera(self) -> bool:
@@ -71,6 +75,7 @@ class Config:
     web: Web | None = None
     show: bool = False
     pace: bool | None = None
+    save_mb: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("conf", "iou"):
@@ -80,6 +85,7 @@ class Config:
         require_range("still_interval", self.still_interval, 0.1, 3600)
         require_range("track_memory", self.track_memory, 0.1, 60)
         require_range("disk_mb", self.disk_mb, 1, 10**9)
+        require_range("save_mb", self.save_mb, 1, 10**9)
         if len(self.masks) + len(self.zones) + len(self.lines) > MAX_PLACES:
             raise UserError(f"there are over {MAX_PLACES} zones, lines and masks; share them between several runners")
         if self.runtime not in (None, *TARGETS):

@@ -14,7 +14,7 @@ from edge.detection.bundle import Bundle, read_bundle
 from edge.detection.classes import class_ids_of
 from edge.detection.decoding import Selection, select
 from edge.detection.images import ArrayPicture, Picture
-from edge.detection.letterbox import Letterbox
+from edge.detection.letterbox import Letterbox, true_size
 from edge.detection.selftest_record import read_selftest
 from edge.detection.shapes import Size, best_size
 from edge.threads import usable_cores
@@ -24,8 +24,8 @@ from targets.runtime import Outputs, Pixels, Session, SessionOptions
 
 
 @lru_cache(maxsize=256)
-def letterbox_for(source: Size, sizes: tuple[Size, ...]) -> Letterbox:
-    return Letterbox(source, best_size(source, sizes))
+def letterbox_for(source: Size, sizes: tuple[Size, ...], shape: Size | None = None) -> Letterbox:
+    return Letterbox(source, best_size(shape or source, sizes), shape)
 
 
 class Detector:
@@ -66,7 +66,7 @@ class Detector:
         return self.detect(ArrayPicture(image))
 
     def detect(self, picture: Picture) -> Detections:
-        letterbox = letterbox_for(picture.size, self.bundle.sizes)
+        letterbox = letterbox_for(picture.size, self.bundle.sizes, true_size(picture))
         canvas = letterbox.apply(picture)
         with self._turn:
             return self.decode(self.infer(canvas), letterbox)

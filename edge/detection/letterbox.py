@@ -11,12 +11,17 @@ from targets.runtime import Pixels
 GREY = 114
 
 
-class Letterbox:
-    """Scales pictures of one size with their aspect kept, and centres them on grey."""
+def true_size(picture: Picture) -> Size:
+    """Its size in square pixels, as a player shows it. Only a video's may differ from the stored size."""
+    return getattr(picture, "true_size", None) or picture.size
 
-    def __init__(self, source: Size, canvas: Size) -> None:
+
+class Letterbox:
+    """Scales pictures of one size to the aspect of `shape`, by default their own, and centres them on grey."""
+
+    def __init__(self, source: Size, canvas: Size, shape: Size | None = None) -> None:
         self.source, self.canvas = source, canvas
-        self.scaled = scaled_size(source, canvas)
+        self.scaled = scaled_size(shape or source, canvas)
         spare_x, spare_y = canvas.width - self.scaled.width, canvas.height - self.scaled.height
         left, top = spare_x // 2, spare_y // 2
         self._border = (top, spare_y - top, left, spare_x - left)

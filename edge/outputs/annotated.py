@@ -1,8 +1,10 @@
 """`--save`: the sources again, with their boxes drawn."""
 
+import logging
+import os
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ import cv2
 
 from edge.act.results import Result
 from edge.detection.images import IMAGE_SUFFIXES
-from edge.outputs.destinations import make_way
+from edge.outputs.destinations import claim
 from edge.outputs.painter import Painter
 from edge.sources.frames import SourceStats
 from edge.sources.kinds import LiveSource, Recording
@@ -18,8 +20,10 @@ from targets.errors import UserError
 from targets.runtime import Pixels
 
 if TYPE_CHECKING:
+    from edge.outputs.segments import Segments
     from edge.outputs.video_writer import VideoWriter
 
+log = logging.getLogger(__name__)
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
 _UNWRITTEN_SUFFIXES = (".avi", ".gif", ".m4v", ".mpg", ".ts", ".flv", ".wmv")
 
@@ -44,7 +48,7 @@ def plan_files(save: Path, sources: Sequence[LiveSource | Recording]) -> dict[So
 
 
 def _names(source: LiveSource | Recording, save: Path, *, alone: bool) -> list[Path]:
-    if isinstance(source, LiveSource) or isinstance(source.location, str):
+    if isinstance(source, LiveSource) or not isinstance(source.location, Path):
         return [Path(re.sub(r"[^\w-]+", "-", source.stats.name).strip("-")[:60] + ".mp4")]
     path = source.location
     if not path.is_dir():
@@ -67,36 +71,43 @@ def _unused(path: Path, used: set[Path]) -> Path:
 
 
 class AnnotatedFiles:
-    def __init__(self, files: dict[SourceStats, list[Path]], painter: Painter, *, overwrite: bool, live: bool) -> None:
+    """`cap` is the bytes that all of a live run's videos may take."""
+
+    def __init__(
+        self, files: dict[SourceStats, list[Path]], painter: Painter, *, overwrite: bool, live: bool, cap: int | None
+    ) -> None:
         self._files, self._painter, self._overwrite, self._live = files, painter, overwrite, live
-        self._videos: dict[Path, VideoWriter] = {}
-        self._told_of_earlier = False
+        self._cap = cap and cap // len(files)
+        self._videos: dict[Path, VideoWriter | Segments] = {}
+        self._opened = ExitStack()
+        self._told_of_earlier = overwrite
 
     def write(self, result: Result) -> None:
         frame, paths = result.frame, self._files[result.frame.stats]
         image = self._painter(result)
-        if paths[0].suffix.lower() in VIDEO_SUFFIXES:
-            self._add_to_video(paths[0], image, frame.position)
+        if (path := paths[0]).suffix.lower() in VIDEO_SUFFIXES:
+            if path not in self._videos:
+                self._videos[path] = self._open_video(path, image, frame.position)
+                self._opened.callback(self._videos[path].close)
+            self._videos[path].write(image, frame.position)
         else:
-            path = paths[frame.number]
-            self._told_of_earlier |= make_way(path, self._overwrite, quiet=self._told_of_earlier)
-            path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+            self._write_image(paths[frame.number], image)
 
-    def _add_to_video(self, path: Path, image: Pixels, position: float) -> None:
-        if path not in self._videos:
-            from edge.outputs.video_writer import VideoWriter
+    def _write_image(self, path: Path, image: Pixels) -> None:
+        if not self._told_of_earlier and path.exists():
+            self._told_of_earlier = True
+            log.warning("keeping earlier pictures such as %s under numbered names; --overwrite replaces them", path)
+        with os.fdopen(claim(path, overwrite=self._overwrite, one_of_many=True), "wb") as file:
+            file.write(cv2.imencode(path.suffix, image)[1].tobytes())
 
-            make_way(path, self._overwrite)
-            self._videos[path] = VideoWriter(path, image, position, live=self._live)
-        try:
-            self._videos[path].write(image, position)
-        except OSError:
-            self._overwrite = False  # the next frame starts a new file, and what was recorded stays
-            with suppress(OSError):
-                self._videos.pop(path).close()
-            raise
+    def _open_video(self, path: Path, image: Pixels, position: float) -> "VideoWriter | Segments":
+        from edge.outputs.segments import Segments
+        from edge.outputs.video_writer import VideoWriter
+
+        if self._live:
+            return Segments(path, self._cap, overwrite=self._overwrite)
+        self._opened.callback(os.close, claim(path, overwrite=self._overwrite))
+        return VideoWriter(path, image, position, live=False)
 
     def close(self) -> None:
-        with ExitStack() as stack:
-            while self._videos:
-                stack.callback(self._videos.popitem()[1].close)
+        self._opened.close()

@@ -54,6 +54,8 @@ class BackgroundOutput(Output[T]):
         self._thread: threading.Thread | None = None
         self._fatal: Exception | None = None
         self._resume_at = self._warn_at = 0.0
+        self.busy_since: float | None = None
+        self.stopped = ""  # why, for a sink that rests
 
     def write(self, result: Result) -> None:
         if self._fatal:
@@ -80,14 +82,18 @@ class BackgroundOutput(Output[T]):
         self._attempt(self._sink.close)
 
     def _attempt(self, action: Callable[..., None], *arguments: T) -> None:
+        self.busy_since = time.monotonic()
         try:
             action(*arguments)
+            self.stopped = ""
         except Exception as error:
             if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
                 self._resume_at = time.monotonic() + self._rest
+                self.stopped = str(error.strerror) if self._rest else ""
                 self._lose(str(error.strerror))
             else:
                 self._fatal = error
+        self.busy_since = None
 
     def _lose(self, reason: str) -> None:
         self.lost += 1

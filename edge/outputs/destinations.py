@@ -1,7 +1,10 @@
-"""Where outputs may go: never onto an input, and never silently over an earlier file."""
+"""Where outputs may go: never onto an input or another runner's output, and never silently over an earlier file."""
 
+import errno
+import fcntl
 import logging
 import os
+import stat
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
@@ -32,15 +35,51 @@ def check_destinations(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
             raise UserError(f"cannot write {path}; choose a folder that this user may write to")
+        if path.is_file() and not is_stream(path):
+            with path.open("ab") as earlier:
+                _lock(earlier.fileno(), path, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def make_way(path: Path, overwrite: bool, *, quiet: bool = False) -> bool:
-    """Make the file's folder, and rename an earlier file of its name. Returns whether there was one."""
+def _lock(descriptor: int, path: Path, how: int) -> None:
+    """The lock is on the file, whatever its name, and ends with its descriptor or its process."""
+    try:
+        fcntl.flock(descriptor, how)
+    except BlockingIOError:
+        raise UserError(f"another runner is writing {path}; stop that one, or choose another output") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOTSUP):  # some network drives have no locks
+            raise
+
+
+def is_stream(path: Path) -> bool:
+    return path.parent in STREAM_FOLDERS or (path.exists() and not path.is_file())
+
+
+def claim(path: Path, *, overwrite: bool = False, resume: bool = False, one_of_many: bool = False) -> int:
+    """A descriptor to append to, whose file no other runner writes or renames until it is closed.
+
+    An earlier file is continued with `resume`, emptied with `overwrite`, and otherwise renamed. With `one_of_many`
+    the file is written in a moment, so another runner is waited for, and renaming is not logged.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    if overwrite or not path.is_file() or not path.stat().st_size or path.parent in STREAM_FOLDERS:
-        return False
+    while True:
+        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        try:
+            if not is_stream(path):
+                _lock(descriptor, path, fcntl.LOCK_EX | (0 if one_of_many else fcntl.LOCK_NB))
+            status = os.fstat(descriptor)
+            if is_stream(path) or _identity(path) == (status.st_dev, status.st_ino):  # it may just have been renamed
+                if overwrite and stat.S_ISREG(status.st_mode):
+                    os.ftruncate(descriptor, 0)
+                if overwrite or resume or is_stream(path) or not status.st_size:
+                    return os.dup(descriptor)
+                _keep(path, quiet=one_of_many)
+        finally:
+            os.close(descriptor)
+
+
+def _keep(path: Path, *, quiet: bool) -> None:
     names = (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(1))
     kept = path.rename(next(name for name in names if not os.path.lexists(name)))
     if not quiet:
         log.warning("kept the earlier %s as %s; --overwrite replaces earlier output", path, kept.name)
-    return True

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edge.act.results import Result
 from edge.detection.boxes import NO_TRACK
-from edge.outputs.destinations import STREAM_FOLDERS, make_way
+from edge.outputs.destinations import claim, is_stream
 from edge.outputs.retention import Retention, timestamp
 from targets.stdout import duplicate_stdout
 
@@ -67,16 +67,20 @@ class LineFile:
     def _open(self) -> int:
         if self._path in (STDOUT, Path("/dev/stdout"), Path("/dev/fd/1")):
             return duplicate_stdout()
-        if self._resume and not self._overwrite and self._path.is_file():
-            with self._path.open("r+b") as file:
-                if file.read(len(_START)) == _START:
-                    file.seek(-1, os.SEEK_END)
-                    file.write(b"" if file.read() == b"\n" else b"\n")  # a power cut can leave half a line
-                    return os.open(self._path, os.O_WRONLY | os.O_APPEND)
-        make_way(self._path, self._overwrite)
-        return os.open(
-            self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | (os.O_TRUNC if self._overwrite else 0), 0o666
-        )
+        resume = self._resume and not self._overwrite and self._may_continue()
+        descriptor = claim(self._path, overwrite=self._overwrite, resume=resume)
+        self._overwrite = False  # whatever takes the name later is not for replacing
+        if resume:
+            with suppress(OSError), self._path.open("rb") as file:
+                file.seek(-1, os.SEEK_END)
+                os.write(descriptor, b"" if file.read() == b"\n" else b"\n")  # a power cut can leave half a line
+        return descriptor
+
+    def _may_continue(self) -> bool:
+        if not self._path.is_file():
+            return False
+        with self._path.open("rb") as file:
+            return file.read(len(_START)) == _START
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -99,20 +103,18 @@ class CappedLineFile(LineFile):
                 self._set_aside(status)
         super().write(line)
 
-    def _open(self) -> int:
-        if self._path.is_file() and self._path.stat().st_size > self._part:
-            make_way(self._path, self._overwrite)  # it was not written under this cap, so it is not for deleting
-        return super()._open()
+    def _may_continue(self) -> bool:
+        """A larger file was not written under this cap, so it is not for deleting."""
+        return super()._may_continue() and self._path.stat().st_size <= self._part
 
     def _set_aside(self, written: os.stat_result) -> None:
+        if self._path.is_file() and os.path.samestat(written, self._path.stat()):  # unless someone has moved it
+            self._retention.make_room(written.st_size)
+            while (dated := self._dated_path()).exists():
+                time.sleep(0.001)
+            self._path.rename(dated)
+            self._retention.add(dated.name, written.st_size)
         self.close()
-        if not (self._path.is_file() and os.path.samestat(written, self._path.stat())):
-            return  # someone has moved it, and what is there now is not ours
-        self._retention.make_room(written.st_size)
-        while (dated := self._dated_path()).exists():
-            time.sleep(0.001)
-        self._path.rename(dated)
-        self._retention.add(dated.name, written.st_size)
 
     def _dated_path(self) -> Path:
         stem = f"{self._path.stem}.{timestamp(time.time())}"
@@ -120,8 +122,7 @@ class CappedLineFile(LineFile):
 
 
 def open_lines(path: Path, cap: int | None, *, overwrite: bool, resume: bool) -> LineFile:
-    is_stream = path == STDOUT or path.parent in STREAM_FOLDERS or (path.exists() and not path.is_file())
-    if cap is None or is_stream:
+    if cap is None or path == STDOUT or is_stream(path):
         return LineFile(path, overwrite=overwrite, resume=resume)
     return CappedLineFile(path, cap, overwrite=overwrite, resume=resume)
 

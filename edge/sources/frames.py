@@ -24,7 +24,19 @@ class SourceStats:
     damaged: int = 0  # images that could not be decoded
     outages: int = 0
     is_video: bool = False  # whether a frame's position is its time in a recording
+    heard_at: float = field(default_factory=time.monotonic)  # when its last frame came, decoded or not
+    result_at: float | None = None  # when the consumer took its last result; before any, when it came up
+    damaged_at: float = 0
+    crowded: bool = False  # whether its frames wait so long behind other sources' that few are worth decoding
     _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=256), repr=False)
+
+    def come_up(self) -> None:
+        self.result_at = self.result_at or time.monotonic()
+        self.state, self.problem = "up", ""
+
+    def count_skipped(self) -> None:
+        """Note a frame that was dropped without being decoded."""
+        self.captured, self.dropped, self.heard_at = self.captured + 1, self.dropped + 1, time.monotonic()
 
     def count_result(self, frame: "Frame") -> None:
         self.detected += 1

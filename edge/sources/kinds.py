@@ -4,11 +4,15 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edge.detection.images import Picture
 from edge.detection.shapes import Size
 from edge.sources.frames import Frame, SourceStats
 from edge.sources.pictures import FilePicture
+
+if TYPE_CHECKING:  # a run on images does not wait for PyAV to load
+    from edge.sources.address import Address
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +29,13 @@ class Recording:
     """A video, an image or a folder of images, of which no frame is dropped."""
 
     stats: SourceStats
-    location: Path | str = field(repr=False)  # text is a URL
+    location: "Path | Address"
     images: Sequence[Path] = ()
 
     def frames(self, decoder_threads: int = 1) -> Iterator[Frame]:
         stats = self.stats
-        stats.state, stats.is_video = "up", not self.images
+        stats.is_video = not self.images
+        stats.come_up()
         for number, (name, position, picture) in enumerate(self._pictures(decoder_threads)):
             stats.captured += 1
             yield Frame(name, number, time.time(), position, picture, stats)

@@ -1,17 +1,23 @@
 """Video files, decoded by FFmpeg and scaled while they are still YUV."""
 
+import errno
 import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
 
 from edge.detection.shapes import Size
+from edge.sources.address import LENIENT_METADATA, Address
+from edge.sources.cuts import ends_early, is_cut_short
 from edge.sources.pictures import BT601, DamagedInput, yuv_to_bgr
 from edge.sources.rotation import mp4_rotation
+from edge.sources.timeline import Timeline
 from targets.runtime import Pixels
 
 # Older PyAV passes FFmpeg's messages to logging, and they quote URLs with their passwords.
@@ -23,17 +29,21 @@ _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would play a .txt file as ANSI art
 _URL_SECONDS = 10
-# Before PyAV 19, which has no such keyword, a title that is not UTF-8 would stop the video from opening.
-LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_COVER = 0x400  # AV_DISPOSITION_ATTACHED_PIC
+_MOST_STRETCH = 8  # a pixel aspect beyond this is a mistake in the file
+_CONVERT = "if a player opens it, export it from there as H.264 in MP4"
 
 
 class VideoPicture:
     """A decoded frame, upright. `degrees` is its rotation where PyAV is too old to tell; `position` is in seconds."""
 
-    def __init__(self, frame: av.VideoFrame, degrees: float = 0, position: float = 0) -> None:
+    def __init__(self, frame: av.VideoFrame, degrees: float = 0, position: float = 0, aspect: float = 1) -> None:
         self._frame, self.position = frame, position
         self._turns = round(getattr(frame, "rotation", degrees) / 90) % 4
-        self.size = self._turned(Size(frame.width, frame.height))
+        self.size = self.true_size = self._turned(Size(frame.width, frame.height))
+        if aspect != 1:  # a pixel's width over its height. Stretching, not shrinking, keeps all the detail
+            width, height = round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))
+            self.true_size = self._turned(Size(width, height))
 
     def _turned(self, size: Size) -> Size:
         return Size(size.height, size.width) if self._turns % 2 else size
@@ -60,39 +70,77 @@ class VideoPicture:
         return yuv_to_bgr(self.planes(), size, _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range)
 
 
-def video_pictures(path: Path | str, threads: int = 1, name: str = "") -> Iterator[VideoPicture]:
+class PixelAspect:
+    """What the container says, if it overrules the codec. Otherwise the codec's, which can change in mid-stream."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._codec, stated = stream.codec_context, float(stream.sample_aspect_ratio or 0)
+        self._stated = 0 if stated == float(self._codec.sample_aspect_ratio or 0) else stated
+        self._aspect = 0.0
+
+    def picture(self, frame: av.VideoFrame, degrees: float = 0, position: float = 0) -> VideoPicture:
+        if frame.key_frame or not self._aspect:
+            aspect = self._stated or float(self._codec.sample_aspect_ratio or 1)
+            self._aspect = aspect if 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH else 1
+        return VideoPicture(frame, degrees, position, self._aspect)
+
+
+def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """The first that is not a cover picture."""
+    streams = [each for each in container.streams.video if not int(getattr(each, "disposition", 0)) & _COVER]
+    if not streams or container.format.name in _TEXT_FORMATS:
+        kind = "sound but no video" if container.streams.audio else "no video"
+        raise DamagedInput(f"{name} holds {kind}; give a video, an image or a folder of images")
+    if getattr(streams[0], "codec_context", None) is None:
+        kind = container.format.long_name
+        raise DamagedInput(f"{name} is {kind} in a video codec that this PyAV has no decoder for; {_CONVERT}")
+    return streams[0]
+
+
+def open_video(path: Path | Address) -> InputContainer:
+    if isinstance(path, Address):
+        return path.open((_URL_SECONDS, _URL_SECONDS))
+    # Without "file:", FFmpeg takes a name such as 12:30.mp4 for a protocol.
+    return cast(InputContainer, av.open(f"file:{path}", **LENIENT_METADATA))
+
+
+def video_pictures(path: Path | Address, threads: int = 1, name: str = "") -> Iterator[VideoPicture]:
     """Every frame of a file or URL, upright. Damage is reported at the end, under `name`, after all that decodes."""
-    is_url = isinstance(path, str)
-    name, count, damaged = name or ("the URL" if is_url else str(path)), 0, False
+    file = path if isinstance(path, Path) else None
+    name, count, damaged, codec = name or str(file or "the URL"), 0, False, ""
     try:
-        # Without "file:", FFmpeg takes a name such as 12:30.mp4 for a protocol.
-        location, timeout = (str(path), _URL_SECONDS) if is_url else (f"file:{path}", None)
-        with av.open(location, timeout=timeout, **LENIENT_METADATA) as container:
-            if not container.streams.video or container.format.name in _TEXT_FORMATS:
-                raise DamagedInput(f"{name} holds no video; give a video, an image or a folder of images")
-            stream = container.streams.video[0]
+        with open_video(path) as container:
+            stream = video_stream(container, name)
             stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
-            rate = float(stream.average_rate or 25)
-            degrees = 0 if hasattr(av.VideoFrame, "rotation") else mp4_rotation(Path(path))
+            codec, timeline, aspect = stream.codec_context.name, Timeline(container, stream), PixelAspect(stream)
+            degrees = mp4_rotation(file) if file and not hasattr(av.VideoFrame, "rotation") else 0
+            is_ts, flagged = container.format.name == "mpegts", 0
             for packet in container.demux(stream):
-                frames = decode_packet(packet)
-                damaged = damaged or frames is None
+                frames = decode_packet(packet, despite_flag=is_ts)
+                damaged, flagged = damaged or frames is None, flagged + packet.is_corrupt
                 for frame in frames or ():
-                    yield VideoPicture(frame, degrees, count / rate if frame.pts is None else frame.time)
+                    yield aspect.picture(frame, degrees, timeline.position(frame))
                     count += 1
+            # Where transport streams were joined, the clock jumps, and FFmpeg flags a packet although it is whole.
+            damaged = damaged or flagged > timeline.jumps or ends_early(container, timeline.end, partial(open_video, path))
     except av.FFmpegError as error:
-        if isinstance(error, OSError) and not count:
+        if isinstance(error, OSError) and not codec and error.errno != errno.EIO:
             raise DamagedInput(f"cannot read {name} ({error.strerror}); check the path and its permissions") from None
         damaged = True
-    if not count:
-        raise DamagedInput(f"{name} is damaged or is not a video; check that a player opens it")
-    if damaged:
+    is_cut = file is not None and is_cut_short(file)
+    if count and (damaged or is_cut):
         raise DamagedInput(f"{name} is damaged or cut short, and only {count} frames could be read; copy it again")
+    if is_cut:
+        raise DamagedInput(f"{name} is cut short, and no frame could be read; copy it again")
+    if codec and not count:
+        raise DamagedInput(f"{name} holds {codec} video that is encrypted, damaged or of a kind not read; {_CONVERT}")
+    if not count:
+        raise DamagedInput(f"{name} is damaged, is not a video, or is in a recorder's own format; {_CONVERT}")
 
 
-def decode_packet(packet: "av.Packet[Any]") -> list[av.VideoFrame] | None:
+def decode_packet(packet: "av.Packet[Any]", *, despite_flag: bool = False) -> list[av.VideoFrame] | None:
     """None if the packet is damaged."""
     try:
-        return None if packet.is_corrupt else cast("list[av.VideoFrame]", packet.decode())
+        return None if packet.is_corrupt and not despite_flag else cast("list[av.VideoFrame]", packet.decode())
     except av.InvalidDataError:
         return None

@@ -27,6 +27,8 @@ class LivePipeline:
         self._offered, self._finished = threading.Condition(self._lock), threading.Condition(self._lock)
         self._closed = threading.Event()
         self.readers = [SourceReader(source, len(workers) + 1, self._lock, self._offered) for source in sources]
+        for reader in self.readers:
+            reader.shares_workers = len(sources) > len(workers)
         self._live = [reader.stats for reader in self.readers if isinstance(reader.source, LiveSource)]
         self._turns = deque(self.readers)  # the one served longest ago is first
         self._threads: list[threading.Thread] = []
@@ -76,11 +78,8 @@ class LivePipeline:
                 for reader in self._turns if rank < self._governor.layout.workers else ():
                     # The limit holds memory down while an earlier frame of this source is stuck in a worker.
                     if (frame := reader.newest) and len(reader.in_progress) < 2 * len(self._workers):
-                        reader.newest = None
-                        reader.in_progress.append([])
-                        reader.room.notify()
                         self._turns.remove(reader)
                         self._turns.append(reader)
-                        return reader, frame, reader.in_progress[-1]
+                        return reader, frame, reader.hand_over()
                 self._offered.wait()
         return None

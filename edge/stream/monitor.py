@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from edge.act.results import Result
 from edge.detection.boxes import Detections
+from edge.outputs.delivery import AnyOutput, BackgroundOutput
 from edge.sources.frames import SourceStats
 from edge.stream.reader import SourceReader
 from edge.stream.workers import Worker
@@ -18,6 +19,41 @@ if TYPE_CHECKING:
 
 LOAD_SECONDS = 1800  # a TensorRT build on a small Jetson takes many minutes
 _STUCK_SECONDS = 30
+STALLED_SECONDS = 15  # without a result, although frames arrive
+
+
+def _stall(stats: SourceStats, now: float) -> str:
+    """Why a source that is up gives no results, if it gives none."""
+    if stats.state != "up" or not stats.result_at or now - stats.result_at < STALLED_SECONDS:
+        return ""
+    if now - stats.damaged_at < STALLED_SECONDS:
+        cause = "its frames cannot be decoded; check the camera, its cable and its power"
+    else:
+        cause = "the machine is overloaded, or whatever takes the results is stuck"
+    return f"no result for {now - stats.result_at:.0f} s: {cause}"
+
+
+def _blockage(output: AnyOutput, now: float) -> str:
+    since = output.busy_since if isinstance(output, BackgroundOutput) else None
+    if since and now - since > STALLED_SECONDS:
+        return f"{output.name} has taken no result for {now - since:.0f} s; check its reader or its disk"
+    return ""
+
+
+def output_problems(outputs: Sequence[AnyOutput]) -> list[str]:
+    now = time.monotonic()
+    stopped = [f"{o.name} has stopped: {o.stopped}" for o in outputs if isinstance(o, BackgroundOutput) and o.stopped]
+    return [*filter(None, (_blockage(output, now) for output in outputs)), *stopped]
+
+
+def find_stoppage(sources: Sequence[SourceStats], outputs: Sequence[AnyOutput]) -> list[str]:
+    """A hang in which no result at all gets out. While some do, a restart would only cost those as well."""
+    now, working = time.monotonic(), [stats for stats in sources if stats.state == "up"]
+    if working and all(_stall(stats, now) for stats in working):
+        return ["frames arrive, but no source gives results"]
+    if outputs and all(_blockage(output, now) for output in outputs):
+        return ["no output takes results"]
+    return []
 
 
 def find_hangs(workers: Sequence[Worker], readers: Sequence[SourceReader]) -> list[str]:
@@ -38,9 +74,12 @@ def source_state(
     counters: "Sequence[PlaceCounter]",
     class_names: Sequence[str],
 ) -> SourceState:
-    in_view = found.class_ids.tolist() if found and stats.state != "down" else ()
+    figures = {name: getattr(stats, name) for name in SourceState._fields if hasattr(stats, name)}
+    if stall := _stall(stats, time.monotonic()):
+        figures |= {"state": "stalled", "problem": stall}
+    in_view = found.class_ids.tolist() if found and figures["state"] not in ("down", "stalled") else ()
     return SourceState(
-        **{name: getattr(stats, name) for name in SourceState._fields if hasattr(stats, name)},
+        **figures,
         objects=Counter(class_names[index] for index in in_view),
         places=[PlaceState(counter.name, counter.totals, counter.by_class) for counter in counters],
         latest=latest,

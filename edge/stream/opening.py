@@ -39,7 +39,7 @@ def _open(source: Source, stats: SourceStats, model_sizes: Sequence[Size]) -> Li
         return LiveSource(stats, reader, source.frame_size or LiveSource.likely_size)
     location, shown = fill_secrets(str(source.source)), public_url(str(source.source))
     if "://" in location:
-        return _open_url(location, shown, stats)
+        return _open_url(source, location, shown, stats)
     path = Path(location)
     if path.is_dir():
         return Recording(stats, path, list_images(path))
@@ -49,14 +49,15 @@ def _open(source: Source, stats: SourceStats, model_sizes: Sequence[Size]) -> Li
     return Recording(stats, path, [path] if is_still(path) else ())
 
 
-def _open_url(url: str, shown: str, stats: SourceStats) -> LiveSource | Recording:
+def _open_url(source: Source, url: str, shown: str, stats: SourceStats) -> LiveSource | Recording:
+    from edge.sources.address import Address
     from edge.sources.network import is_recording, stream_pictures
 
     scheme, _, rest = url.strip().partition("://")
     scheme = scheme.lower()
     if scheme not in _SCHEMES or not rest:
         raise UserError(f"{shown} is not a stream's URL; give a plain path, or a URL of {', '.join(_SCHEMES)}")
-    url = f"{scheme}://{rest}"
-    if scheme.startswith("http") and is_recording(url):
-        return Recording(stats, url)
-    return LiveSource(stats, partial(stream_pictures, url))
+    address = Address(f"{scheme}://{rest}", source.ca_file and Path(source.ca_file), source.verify_tls)
+    if scheme.startswith("http") and is_recording(address):
+        return Recording(stats, address)
+    return LiveSource(stats, partial(stream_pictures, address, stats))

@@ -12,6 +12,7 @@ from contextlib import suppress
 from itertools import islice
 
 from edge.act.results import Result
+from edge.detection.letterbox import true_size
 from edge.detection.shapes import Size
 from edge.sources.frames import Frame, SourceStats
 from edge.sources.kinds import Recording
@@ -93,7 +94,7 @@ class FilePipeline:
 
     def _first_size(self) -> Size | None:
         with suppress(DamagedInput):
-            return next((frame.picture.size for _, frame in self._decoded if isinstance(frame, Frame)), None)
+            return next((true_size(frame.picture) for _, frame in self._decoded if isinstance(frame, Frame)), None)
         return None
 
     def _help(self, worker: Worker, size: Size | None) -> None:

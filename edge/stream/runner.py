@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -22,7 +23,7 @@ from edge.sources.pictures import DamagedInput
 from edge.stream.default_model import default_bundle
 from edge.stream.layouts import choose_layouts
 from edge.stream.live import LivePipeline
-from edge.stream.monitor import find_hangs, source_state
+from edge.stream.monitor import find_hangs, find_stoppage, output_problems, source_state
 from edge.stream.opening import open_sources
 from edge.stream.recorded import FilePipeline, paced
 from edge.stream.wiring import open_outputs
@@ -117,19 +118,23 @@ class Runner:
         """A snapshot, which any thread may take."""
         publisher = self._outputs.publisher
         loads = [since for worker in self.workers if worker.loading and (since := worker.busy_since)]
+        hangs = find_hangs(self.workers, self._live.readers if self._live else ())
+        if not (hangs or loads or self._finishing):
+            hangs = find_stoppage(self.stats, self._outputs.all)
         return State(
             ready=self._ready,
             live=self.is_live,
             stopping=self._stopping,
             finishing=self._finishing,
             loading_since=min(loads, default=None),
-            hangs=find_hangs(self.workers, self._live.readers if self._live else ()),
+            hangs=hangs,
             sources=[
                 source_state(s, self._in_view.get(s), self._latest.get(s), self.counters.get(s, ()), self.class_names)
                 for s in self.stats
             ],
             lost={output.name: output.lost for output in self._outputs.all},
             broker=BrokerState(publisher.connected, len(publisher.waiting), publisher.problem) if publisher else None,
+            output_problems=output_problems(self._outputs.all),
         )
 
     def _watch(self, stack: ExitStack) -> Callable[[], None] | None:
@@ -174,6 +179,7 @@ class Runner:
 
     def _deliver(self, result: Result) -> Result:
         self._ready, stats = True, result.frame.stats
+        stats.result_at = time.monotonic()
         if self._analyses:
             result = self._analyses[stats].analyse(result)
         if result.events and self._outputs.snapshots:

@@ -73,8 +73,9 @@ def open_outputs(
         from edge.outputs.annotated import AnnotatedFiles, plan_files
 
         files = plan_files(config.save, sources)
-        saver = AnnotatedFiles(files, painter, overwrite=config.overwrite, live=live)
-        outputs.append(output("--save", lambda result: result, saver, len(sources) + 2, rest=30))
+        cap = int(config.save_mb * 1e6) if config.save_mb else None
+        saver = AnnotatedFiles(files, painter, overwrite=config.overwrite, live=live, cap=cap)
+        outputs.append(output("--save", lambda result: result, saver, len(sources) + 2, rest=1))
         paths += [path for planned in files.values() for path in planned]
     if paths:
         recordings = [source for source in sources if isinstance(source, Recording)]

@@ -11,6 +11,7 @@ import numpy as np
 from edge.act.results import Result
 from edge.detection.boxes import Detections
 from edge.detection.detector import Detector, letterbox_for
+from edge.detection.letterbox import true_size
 from edge.detection.shapes import Size
 from edge.sources.frames import Frame, SourceStats
 from edge.sources.pictures import DamagedInput
@@ -47,7 +48,7 @@ class Worker:
             self._reset(threads)
 
     def prepare(self, frame_size: Size, *, try_out: bool = False) -> None:
-        """Load the model for frames of this size, and perhaps run it once."""
+        """Load the model for frames of this true size, and perhaps run it once."""
         size = letterbox_for(frame_size, self._detector.bundle.sizes).canvas
         if size in self._loaded:
             return
@@ -68,13 +69,13 @@ class Worker:
             frame = still.screen(frame) if still else frame
             if frame.reused:
                 return Result(frame, Detections.empty())
-            self.prepare(frame.picture.size)
+            self.prepare(true_size(frame.picture))
             self.busy_since = started = time.monotonic()
             found = self._detector.detect(frame.picture)
             self.seconds = time.monotonic() - started
             return Result(frame, found)
         except DamagedInput as error:
-            frame.stats.damaged += 1
+            frame.stats.damaged, frame.stats.damaged_at = frame.stats.damaged + 1, time.monotonic()
             return error
         except Exception as error:
             return error

@@ -45,7 +45,7 @@ class _StateCollector(Collector):
 
     def _sources(self) -> Iterator[Metric]:
         sources, labels = self._state.sources, ["source"]
-        yield _family("source_up", "Whether frames arrive", labels, [([s.name], s.state == "up") for s in sources])
+        yield _family("source_up", "Whether it gives results", labels, [([s.name], s.state == "up") for s in sources])
         yield _family("frames_per_second", "Results a second, lately", labels, [([s.name], s.fps) for s in sources])
         ages: Rows = [([s.name], s.latency) for s in sources]
         yield _family("latency_seconds", "Median time from capture to result, lately", labels, ages)

@@ -51,7 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self) -> Reply:
         site, (path, _, query) = self.server.site, self.path.partition("?")
-        if not (refused := refusal(self.headers, self.server.token, is_page=path == "/")):
+        if not (refused := refusal(self.headers, self.server.token, path, self.request_version)):
             return site.answer(path, query, self.headers.get("Accept", ""))
         status, reason = refused
         reply = Reply(status, f"{reason}\n".encode())

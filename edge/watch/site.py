@@ -64,7 +64,8 @@ class Site:
         if self.page and path == "/":
             return self.page
         if self.page and path == "/status":
-            return _json({"sources": list(map(_describe, state.sources)), "warnings": state.warnings})
+            warnings = [*state.hangs, *state.output_problems, *state.warnings]
+            return _json({"sources": list(map(_describe, state.sources)), "warnings": warnings})
         for index, source in enumerate(state.sources if self.page else ()):
             if path == f"/picture/{index}":
                 return self._picture(source, query.removeprefix("unless="))

@@ -16,7 +16,7 @@ class PlaceState(NamedTuple):
 
 
 class SourceState(NamedTuple):
-    """Up to `outages`, these are the fields of SourceStats."""
+    """Up to `outages`, these are the fields of SourceStats. A source that is up but gives no results is "stalled"."""
 
     name: str
     state: str
@@ -58,15 +58,16 @@ class State(NamedTuple):
     sources: Sequence[SourceState]
     lost: Mapping[str, int]  # by output
     broker: BrokerState | None
+    output_problems: Sequence[str] = ()  # outputs that are stuck, and a recording that has stopped
 
     @property
     def problems(self) -> list[str]:
-        """Why detection is not working. A dead broker or a full disk is not among them, as detection goes on."""
+        """Why results are not coming, or not recorded. A dead broker is not among them, as its events wait."""
         found = list(self.hangs) if self.ready else ["the model is loading"]
         for source in self.sources:
-            if source.state == "down" or (self.live and source.state == "connecting"):
+            if source.state in ("down", "stalled") or (self.live and source.state == "connecting"):
                 found.append(f"{source.name} is {source.state}: {source.problem or 'no frame yet'}")
-        return found
+        return [*found, *self.output_problems]
 
     @property
     def warnings(self) -> list[str]:

@@ -94,3 +94,15 @@ def test_a_recording_plays_at_its_own_speed_for_the_page(model, tmp_path):
         began = time.monotonic()
         next(result for result in runner if result.frame.position >= 1)
         assert time.monotonic() - began >= 1
+
+
+def test_without_a_token_nothing_is_served_through_a_proxy(model, mjpeg):
+    url, names = mjpeg().start().url, ("X_Forwarded_For", "Forwarded", "Via", "X_Real_IP", "x_forwarded_proto")
+    with running(url, model=model, web=Web(port=0)) as (runner, _):
+        assert {get(runner, path, **{name: "proxy.test"})[0] for path in PATHS for name in names} == {403}
+        for path, status in ((b"/picture/0", b"403"), (b"/health", b"200")):
+            with socket.create_connection(("127.0.0.1", urlsplit(runner.url).port)) as nginx:
+                nginx.sendall(b"GET %s HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n" % path)
+                assert nginx.recv(99).split()[1] == status
+    with running(url, model=model, web=Web(port=0, token=TOKEN)) as (runner, _):
+        assert get(runner, "/status", Authorization=f"Bearer {TOKEN}", Via="proxy.test")[0] == 200

@@ -1,3 +1,5 @@
+import random
+import string
 from pathlib import Path
 
 import pytest
@@ -104,3 +106,38 @@ def test_no_form_of_password_is_shown(url):
     with pytest.raises(UserError) as caught:
         configure([url])
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtmp://cam/live/sunshine", "rtmp://cam/live/..."),
+        ("RTMPS://cam/app/live_123_abc?x=1", "RTMPS://cam/app/..."),
+        ("rtsps://cam:7441/5nPr7RCmueGTKMP7?enableSrtp", "rtsps://cam:7441/..."),
+        ("rtsp://cam/ab12-cd34-ef56-gh78", "rtsp://cam/..."),
+        ("https://cam/hls/0f8fad5b-d9cb-469f-a165-70867728950e/index.m3u8", "https://cam/hls/.../index.m3u8"),
+        ("https://cam/eyJhbGciOiJIUzI1NiJ9.e30.c2ln/video", "https://cam/.../video"),
+        ("http://cam/token/letmein/video.mjpg", "http://cam/token/.../video.mjpg"),
+        ("http://cam/deadbeef0042.mjpg", "http://cam/..."),
+    ],
+)
+def test_keys_and_tokens_in_a_path_are_not_shown(url, shown):
+    assert public_url(url) == shown
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("main", "stream1", "h264Preview_01_main", "Streaming/Channels/101", "axis-media/media.amp", "live/ch00_0"),
+        *("cam/realmonitor", "MediaInput/h264", "front_door_camera_sub", "clips/VID_20240501_123000.mp4", "mpeg4cif"),
+        *("2024-05-01T12-30-00Z.mkv", "20240501T123000Z.mp4", "key/${A1B2C3D4}", "LiveMedia/ch1/Media1", "rtsp_tunnel"),
+    ],
+)
+def test_an_ordinary_path_is_shown_whole(path):
+    assert public_url(f"rtsp://camera/{path}") == f"rtsp://camera/{path}"
+
+
+def test_random_tokens_are_not_shown():
+    dice = random.Random(0)
+    for letters in (string.ascii_letters + string.digits, "0123456789abcdef", string.ascii_lowercase + string.digits):
+        assert all(public_url(f"rtsp://a/{''.join(dice.choices(letters, k=24))}") == "rtsp://a/..." for _ in range(200))

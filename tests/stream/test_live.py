@@ -7,10 +7,12 @@ from itertools import islice
 
 import av
 import pytest
+from edge.sources.address import Address
 
 from edge import Detector
 from edge.outputs.jsonl import LineFile
 from edge.sources import network
+from edge.sources.frames import SourceStats
 from edge.stream.layouts import Governor, choose_layouts
 from edge.stream.runner import Runner
 from tests.stream.rigs import RED_SQUARE, RtspServer, Service, assert_red_square, consuming, wait_for, write_video
@@ -187,6 +189,6 @@ def test_a_decoder_that_falls_behind_skips_to_fresh_frames(mjpeg, monkeypatch):
         network, "decode_packet", lambda packet: time.sleep(0.03) or decoded.append(packet.pts) or decode(packet)
     )
     monkeypatch.setattr(network, "_BACKLOG_SECONDS", 0.1)
-    pictures = network.stream_pictures(mjpeg(fps=200).start().url)
+    pictures = network.stream_pictures(Address(mjpeg(fps=200).start().url), SourceStats("door"))
     assert any(decoded[-1] - decoded[0] > 2 * len(decoded) for _ in islice(pictures, 200))
     pictures.close()

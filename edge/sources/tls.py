@@ -1,0 +1,79 @@
+"""TLS done by Python, where FFmpeg's falls short: saying why a certificate fails, and fetching a playlist's parts."""
+
+import socket
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from http.client import HTTPException
+from io import BytesIO
+from pathlib import Path
+from urllib import request
+from urllib.parse import unquote, urlsplit
+
+from targets.errors import UserError
+
+MAX_SEGMENT_BYTES = 256 << 20
+_HANDSHAKE_SECONDS = 3
+
+
+@lru_cache(maxsize=64)
+def tls_context(ca_file: Path | None, verify: bool) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise UserError(f"cannot load ca_file {ca_file} ({error.strerror}); give a certificate in PEM form") from error
+    # As FFmpeg does, trust a camera's own certificate, and the home-made authorities that Python 3.13 rejects.
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not verify:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def refusal(url: str, default_port: int, ca_file: Path | None) -> str:
+    """Why the server's certificate is not trusted, if that is so. Nothing is sent but a handshake."""
+    with suppress(OSError, ValueError):
+        parts = urlsplit(url)
+        if not parts.hostname:
+            return ""
+        with socket.create_connection((parts.hostname, parts.port or default_port), _HANDSHAKE_SECONDS) as link:
+            try:
+                tls_context(ca_file, True).wrap_socket(link, server_hostname=parts.hostname).close()
+            except ssl.SSLCertVerificationError as error:
+                return error.verify_message.partition(",")[0]  # the rest quotes the host, which may be a secret
+    return ""
+
+
+def _without_login(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+class Fetcher:
+    """PyAV's `io_open`, for HTTP and HTTPS alone. The login goes only to the playlist's own server."""
+
+    def __init__(self, url: str, ca_file: Path | None, verify: bool, timeout: float) -> None:
+        parts, logins = urlsplit(url), request.HTTPPasswordMgrWithDefaultRealm()
+        if parts.username:
+            server = f"{parts.scheme}://{urlsplit(_without_login(url)).netloc}/"
+            logins.add_password(None, server, unquote(parts.username), unquote(parts.password or ""))
+        self._opener, self._timeout = request.OpenerDirector(), timeout
+        for handler in (
+            request.HTTPSHandler(context=tls_context(ca_file, verify)),
+            request.HTTPDigestAuthHandler(logins),
+            request.HTTPBasicAuthHandler(logins),
+            *(request.HTTPHandler(), request.HTTPRedirectHandler(), request.HTTPCookieProcessor()),
+            *(request.HTTPErrorProcessor(), request.HTTPDefaultErrorHandler(), request.UnknownHandler()),
+        ):
+            self._opener.add_handler(handler)
+
+    def __call__(self, url: str, _flags: int, options: Mapping[str, str]) -> BytesIO:
+        """A part that cannot be fetched is empty, which FFmpeg handles as it does any damage."""
+        headers = {}
+        if "end_offset" in options:
+            headers["Range"] = f"bytes={options.get('offset', 0)}-{int(options['end_offset']) - 1}"
+        try:
+            with self._opener.open(request.Request(_without_login(url), headers=headers), None, self._timeout) as reply:
+                return BytesIO(reply.read(MAX_SEGMENT_BYTES))
+        except (OSError, ValueError, HTTPException):
+            return BytesIO()
