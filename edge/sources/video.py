@@ -121,8 +121,10 @@ def video_pictures(path: Path | Address, threads: int = 1, name: str = "") -> It
                 for frame in frames or ():
                     yield aspect.picture(frame, degrees, timeline.position(frame))
                     count += 1
-            # Where transport streams were joined, the clock jumps, and FFmpeg flags a packet although it is whole.
-            damaged = damaged or flagged > timeline.jumps or ends_early(container, timeline.end, partial(open_video, path))
+            # Where transport streams were joined, the clock jumps and FFmpeg flags a whole packet.
+            damaged = (
+                damaged or flagged > timeline.jumps or ends_early(container, timeline.end, partial(open_video, path))
+            )
     except av.FFmpegError as error:
         if isinstance(error, OSError) and not codec and error.errno != errno.EIO:
             raise DamagedInput(f"cannot read {name} ({error.strerror}); check the path and its permissions") from None

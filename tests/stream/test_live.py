@@ -7,11 +7,11 @@ from itertools import islice
 
 import av
 import pytest
-from edge.sources.address import Address
 
 from edge import Detector
 from edge.outputs.jsonl import LineFile
 from edge.sources import network
+from edge.sources.address import Address
 from edge.sources.frames import SourceStats
 from edge.stream.layouts import Governor, choose_layouts
 from edge.stream.runner import Runner

@@ -152,7 +152,7 @@ def test_a_valid_video_of_another_kind_is_named(tmp_path):
 
 def test_a_hole_in_a_transport_stream_is_damage(tmp_path):
     data = encode(tmp_path / "a.ts", NOISE).read_bytes()
-    middle = len(data) // 376 * 188
+    middle = len(data) // 376 * 188 + 8 * 188  # inside a frame, past the tables between frames
     (tmp_path / "a.ts").write_bytes(data[:middle] + data[middle + 3 * 188 :])
     with pytest.raises(UserError, match="damaged"):
         list(video_pictures(tmp_path / "a.ts"))
