@@ -62,10 +62,10 @@ def turned(points: NDArray[np.float64], degrees: float, pivot: NDArray[np.float6
 
 
 def splits_of(paths: Sequence[Path], root: Path) -> dict[Path, str | None]:
-    """The split of each file that labels many images. A mere word, as in bees_val.json, needs a partner."""
+    """The split of each annotation file. Among several, a mere word as in bees_val.json needs a partner."""
     words = {path: split_word_in(path.stem) for path in paths}
-    paired = len(set(words.values()) - {None}) > 1
-    return {path: (words[path] if paired else None) or split_named_in(path.with_suffix(""), root) for path in paths}
+    trusted = len(paths) == 1 or len(set(words.values()) - {None}) > 1
+    return {path: (words[path] if trusted else None) or split_named_in(path.with_suffix(""), root) for path in paths}
 
 
 def read_sidecars(
