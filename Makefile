@@ -44,9 +44,10 @@ test: $(READY) ## run ruff, mypy, import-linter and pytest
 
 # Some shells and compilers export a HOST of their own, so only the command line's counts.
 .PHONY: deploy
-deploy: $(READY) ## install a bundle on a board: TARGET or MODEL [HOST CONFIG SSH OUT]
+deploy: $(READY) ## install a bundle on boards: TARGET or MODEL [HOST CONFIG SECRETS WRITABLE SSH OUT]
 	$(BIN)/python -m edge.deploy $(call option,--target,TARGET) $(call option,--model,MODEL) \
 		$(call option,--config,CONFIG) $(call option,--out,OUT) $(call option,--ssh,SSH) \
+		$(call option,--secrets,SECRETS) $(call option,--writable,WRITABLE) \
 		$(if $(filter command,$(origin HOST)),$(call option,--host,HOST))
 
 .PHONY: soak

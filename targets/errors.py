@@ -18,6 +18,8 @@ def install_command(extra: str) -> str:
     """It names this interpreter, as another's pip would look for edge-yolo on a package index."""
     checkout = Path(__file__).parents[1]
     source = ["-e", f"{checkout}[{extra}]"] if (checkout / "pyproject.toml").exists() else [f"edge-yolo[{extra}]"]
+    if extra == "rpi" and sys.maxsize < 2**32:  # the extra goes by the kernel, which is 64-bit under 32-bit Pi OS too
+        source = ["tflite-runtime", "numpy<2"]
     return shlex.join([sys.executable, "-m", "pip", "install", *source])
 
 

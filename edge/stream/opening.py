@@ -17,14 +17,20 @@ MAX_LIVE_SOURCES = 64
 _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "tcp", "udp")
 
 
-def open_sources(sources: Sequence[Source], model_sizes: Sequence[Size]) -> list[LiveSource | Recording]:
-    if not sources:
-        raise UserError("there is nothing to look at; give --camera 0, or --source with a file, folder or URL")
-    opened, seen = [], Counter[str]()
+def source_names(sources: Sequence[Source]) -> list[str]:
+    names, seen = [], Counter[str]()
     for source in sources:
         name = source.name or public_url(source.source or str(source.camera))
         seen[name] += 1  # URLs may differ only in the parts that are not shown
-        opened.append(_open(source, SourceStats(name if seen[name] == 1 else f"{name} #{seen[name]}"), model_sizes))
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return names
+
+
+def open_sources(sources: Sequence[Source], model_sizes: Sequence[Size]) -> list[LiveSource | Recording]:
+    if not sources:
+        raise UserError("there is nothing to look at; give --camera 0, or --source with a file, folder or URL")
+    named = zip(sources, source_names(sources), strict=True)
+    opened = [_open(source, SourceStats(name), model_sizes) for source, name in named]
     if len(opened) > MAX_LIVE_SOURCES and any(isinstance(source, LiveSource) for source in opened):
         raise UserError(f"one process serves up to {MAX_LIVE_SOURCES} sources beside a live one; start several")
     return opened

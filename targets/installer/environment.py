@@ -1,6 +1,7 @@
 """A release's Python environment. It sees the board's own libraries, and adds to itself only what they lack."""
 
 import ctypes
+import importlib.metadata
 import logging
 import re
 import subprocess
@@ -12,12 +13,15 @@ from pathlib import Path
 from .commands import InstallError, run
 
 BOARD_MODEL = Path("/proc/device-tree/model")
+IS_32_BIT = sys.maxsize < 2**32  # 32-bit Pi OS runs a 64-bit kernel, so the machine's name does not tell
+LITERT_32_BIT = ("tflite-runtime>=2.14", "numpy<2")
+AV_FOR_RTSPS = 16  # earlier ones cannot verify such a camera's certificate
 OLDEST = {"numpy": (1, 24), "cv2": (4, 5), "av": (10, 0)}
 _PROBE = """
 import importlib, sys
 for name in sys.argv[1:]:
     try:
-        print("found", name, getattr(importlib.import_module(name), "__version__", "0"))
+        print("found", name, getattr(importlib.import_module(name), "__version__", "0"), flush=True)
     except Exception:
         pass
 """
@@ -25,14 +29,27 @@ for name in sys.argv[1:]:
 log = logging.getLogger(__name__)
 
 
+def numbers_of(version: str) -> tuple[int, ...]:
+    return (*map(int, re.findall(r"\d+", version)), 0, 0, 0)[:4]
+
+
 def release_of(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+    return numbers_of(version)[:2]
+
+
+def canonical(package: str) -> str:
+    return re.sub(r"[-_.]+", "-", package).lower()
 
 
 def importable(*modules: str) -> dict[str, str]:
     """The version of each module that loads, tried in isolated mode as the service will."""
     printed = subprocess.run([sys.executable, "-I", "-c", _PROBE, *modules], capture_output=True, text=True).stdout
     return dict(re.findall(r"^found (\S+) (\S+)", printed, re.MULTILINE))
+
+
+def import_error(module: str) -> str:
+    tried = subprocess.run([sys.executable, "-I", "-c", f"import {module}"], capture_output=True, text=True)
+    return tried.stderr.strip().rpartition("\n")[2] or f"exit status {tried.returncode}"
 
 
 def _cuda_version() -> tuple[int, int]:
@@ -48,7 +65,11 @@ def _jetson_requirements(board: Mapping[str, str]) -> list[str]:
     # pip refuses to install TensorRT on a Jetson, and its OpenCV has no GStreamer for the CSI camera.
     for module, name in (("tensorrt", "TensorRT"), ("cv2", "OpenCV")):
         if module not in board:
-            raise InstallError(f"{sys.executable} cannot import JetPack's {name}; run: sudo apt install nvidia-jetpack")
+            cause = import_error(module)
+            package = "nvidia-l4t-dla-compiler" if "libnvdla_compiler" in cause else "nvidia-jetpack"
+            raise InstallError(
+                f"{sys.executable} cannot import JetPack's {name} ({cause}); run: sudo apt install {package}"
+            )
     major, minor = _cuda_version()
     return [f"cuda-python>={major},<{major}.{minor + 1}"]  # a newer one would need a newer driver
 
@@ -64,6 +85,25 @@ def requirements(on_gpu: bool, board: Mapping[str, str]) -> list[str]:
     if "av" not in usable:
         wanted.append("av>=10")
     return wanted + (_jetson_requirements(board) if on_gpu else [])
+
+
+def _runtime(wheel: Path, extra: str) -> list[str]:
+    """The wheel, with its target's runtime."""
+    if not IS_32_BIT:
+        return [f"{wheel}[{extra},service]"]
+    if extra != "rpi" or sys.version_info >= (3, 12):
+        raise InstallError(f"this system is 32-bit, and the {extra} runtime has no build for it; install a 64-bit OS")
+    return [f"{wheel}[service]", *LITERT_32_BIT]
+
+
+def ceilings(pins: Mapping[str, str]) -> str:
+    """pip's constraints. A library that the system already has in a newer version is not hidden by an older one."""
+    newest = dict(pins)
+    for installed in importlib.metadata.distributions():
+        name = canonical(installed.metadata["Name"] or "")
+        if name in newest and numbers_of(installed.version or "") > numbers_of(newest[name]):
+            newest[name] = installed.version.partition("+")[0]
+    return "".join(f"{name}<={version}\n" for name, version in newest.items())
 
 
 def _apt_install(package: str) -> None:
@@ -86,14 +126,27 @@ def _prepare_board(on_gpu: bool, offline: bool) -> dict[str, str]:
             _apt_install("python3-picamera2")
         except InstallError:  # systems other than Pi OS may not have it
             log.warning("apt could not install python3-picamera2, so only USB and network cameras will work")
-        return importable(*modules)  # it brings NumPy and PyAV
+            return board
+        board = importable(*modules)  # it brings NumPy and PyAV
+    if is_pi and "picamera2" not in board:
+        log.warning(
+            "picamera2 does not load (%s), so only USB and network cameras will work", import_error("picamera2")
+        )
     return board
 
 
-def make_environment(folder: Path, wheel: Path, extra: str, on_gpu: bool, offline: bool) -> None:
-    wanted = requirements(on_gpu, _prepare_board(on_gpu, offline))
+def make_environment(
+    folder: Path, wheel: Path, extra: str, on_gpu: bool, offline: bool, pins: Mapping[str, str], rtsps: bool = False
+) -> None:
+    wanted = _runtime(wheel, extra) + requirements(on_gpu, _prepare_board(on_gpu, offline))
+    if rtsps and not IS_32_BIT:
+        wanted.append(f"av>={AV_FOR_RTSPS}")
     venv.create(folder, system_site_packages=True, symlinks=True)  # it borrows the system's pip
     pip = ["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
     sources = ["--prefer-binary", f"--find-links={wheel.parent}", *(["--no-index"] if offline else [])]
-    cure = "connect the board to the internet, or put the missing wheels beside install.py and pass --offline"
-    run(folder / "bin" / "python", *pip, *sources, f"{wheel}[{extra},service]", *wanted, cure=cure)
+    (constraints := folder / "constraints.txt").write_text(ceilings(pins))
+    cure = (
+        "see pip's message above; if it could not connect, connect the board to the internet, "
+        "or put the missing wheels beside install.py and pass --offline"
+    )
+    run(folder / "bin" / "python", *pip, *sources, f"--constraint={constraints}", *wanted, cure=cure)

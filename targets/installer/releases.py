@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import pwd
 import shutil
 import tempfile
@@ -11,7 +10,9 @@ from pathlib import Path
 
 from .commands import InstallError, run
 from .environment import make_environment
+from .launcher import add_command, remove_command
 from .layout import CACHE, CONFIG, CURRENT, HOME, NAME, PREVIOUS, RELEASES, SECRETS, SETTINGS, STATE, UNIT
+from .settings import add_certificates, add_secrets, write_whole
 from .systemd import comes_up, remove_service, run_selftest, unit_text
 
 ARCHIVE_VERSION = 1
@@ -34,11 +35,16 @@ def install(archive: Path, settle: float, offline: bool) -> None:
     try:
         log.info("installing into %s", release)
         _copy_release(archive, release, archive / description["config"])
-        make_environment(release / "venv", archive / description["wheel"], target, on_gpu, offline)
+        rtsps = b"rtsps:" in (release / CONFIG.name).read_bytes().lower()
+        make_environment(
+            release / "venv", archive / description["wheel"], target, on_gpu, offline, description["pins"], rtsps
+        )
         (release / UNIT.name).write_text(unit_text("service", CURRENT, on_gpu))
         log.info("running the self-test%s", ", after two engine builds that take minutes" if on_gpu else "")
         run_selftest(release, on_gpu)
-        _switch(release, settle)
+        add_certificates(archive)
+        _switch(release, settle, archive / SECRETS.name)
+        add_command()
     finally:
         for other in RELEASES.iterdir():
             if other.resolve() not in (CURRENT.resolve(), PREVIOUS.resolve()):
@@ -53,6 +59,7 @@ def roll_back(settle: float) -> None:
 
 def uninstall(purge: bool) -> None:
     remove_service()
+    remove_command()
     for folder in (HOME, CACHE, *((SETTINGS, STATE) if purge else ())):
         if folder.exists():
             shutil.rmtree(folder)
@@ -85,14 +92,7 @@ def _copy_release(archive: Path, release: Path, config: Path) -> None:
 
 
 def _replace(path: Path, source: Path, mode: int = 0o640) -> None:
-    """By default only root and the service can read the copy, as a configuration may hold passwords."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        partial.write(source.read_bytes())
-        partial.flush()
-        os.fchown(partial.fileno(), 0, pwd.getpwnam(NAME).pw_gid)
-        os.fchmod(partial.fileno(), mode)
-        os.fsync(partial.fileno())
-    Path(partial.name).replace(path)
+    write_whole(path, source.read_bytes(), mode)
 
 
 def _point(link: Path, release: Path) -> None:
@@ -119,16 +119,21 @@ def _save_config(running: Path | None, release: Path) -> None:
         log.info("replacing %s; the board's is kept as %s", CONFIG, backup.name)
 
 
-def _switch(release: Path, settle: float) -> None:
+def _switch(release: Path, settle: float, secrets: Path | None = None) -> None:
     running = CURRENT.resolve() if CURRENT.exists() else None
     _save_config(running, release)
     run("sync", "--file-system", release)  # a power cut must not leave `current` pointing at half-written files
     log.info("starting the service, and watching it for %g s", settle)
-    works = False
+    works, old_secrets = False, None
     try:
+        if secrets and secrets.exists():
+            old_secrets = SECRETS.read_bytes()
+            add_secrets(secrets)
         _activate(release)
         works = comes_up(settle)
     finally:  # also after Ctrl-C or a lost ssh connection
+        if not works and old_secrets is not None:
+            write_whole(SECRETS, old_secrets, 0o600)
         outcome = "" if works else _undo(running)
     if not works:
         raise InstallError(f"the service did not come up, for the reason above; {outcome}")

@@ -55,7 +55,10 @@ def run_selftest(release: Path, on_gpu: bool) -> None:
     try:
         if not _restart(SELFTEST_UNIT.name):
             _show_journal(SELFTEST_UNIT.name, started)
-            raise InstallError("the bundle failed its self-test, for the reason above; the service was not touched")
+            raise InstallError(
+                "the bundle failed its self-test, for the reason above; the service was not touched"
+                + (f", and if memory was short, stop it first with: sudo systemctl stop {NAME}" if on_gpu else "")
+            )
     finally:
         for action in ("stop", "reset-failed"):
             subprocess.run(["systemctl", action, SELFTEST_UNIT.name], capture_output=True)

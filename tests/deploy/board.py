@@ -15,7 +15,7 @@ from tests.stream.rigs import wait_for
 
 PYTHON = "/usr/bin/python3"
 SITE = f"/usr/local/lib/python3.{sys.version_info.minor}/dist-packages"
-PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _PROGRAMS = ("/lib/systemd/systemd", "ip", "pgrep", PYTHON)
 _START = (
     'echo $$ > "$0/cgroup.procs" && exec timeout -s KILL 600 unshare --mount --pid --net --uts --ipc --cgroup '
@@ -30,7 +30,7 @@ cp /run/machine-id /run/etc/upper/
 mount -t overlay -o lowerdir=/etc,upperdir=/run/etc/upper,workdir=/run/etc/work overlay /etc
 mount --bind /run/units /etc/systemd/system
 mount --bind /run/units /run/systemd/system
-for folder in /opt /root {SITE}; do mount -t tmpfs -o mode=755 tmpfs $folder; done
+for folder in /opt /root /usr/local/bin {SITE}; do mount -t tmpfs -o mode=755 tmpfs $folder; done
 ln -s /run/libraries/* {SITE}
 cd {SITE}
 rm -rf *edge_yolo* torch* onnx onnx-* *.pth __pycache__

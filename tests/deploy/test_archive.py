@@ -3,11 +3,13 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from edge.deploy.__main__ import main
+from edge.deploy.pins import pinned_versions
 from edge.detection.bundle import read_bundle, write_bundle
 from edge.detection.selftest_record import SELFTEST_FILES
 from targets.errors import UserError
@@ -98,6 +100,50 @@ def test_pip_never_stands_in_for_jetpack(missing):
         requirements(True, {name: version for name, version in JETPACK_6.items() if name != missing})
 
 
+def test_the_real_reason_for_a_failed_import_is_shown(monkeypatch, tmp_path):
+    (tmp_path / "python").write_text(f'#!/bin/sh\nshift; PYTHONPATH={tmp_path} exec {sys.executable} "$@"')
+    (tmp_path / "python").chmod(0o755)
+    (tmp_path / "tensorrt.py").write_text("raise ImportError('libnvdla_compiler.so: cannot open shared object file')")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    with pytest.raises(InstallError, match=r"libnvdla_compiler\.so: cannot open.*install nvidia-l4t-dla-compiler"):
+        requirements(True, environment.importable("tensorrt"))
+
+
+@pytest.fixture
+def pip_arguments(monkeypatch, tmp_path):
+    def install(target, pins=(), **options):
+        commands = []
+        monkeypatch.setattr(environment, "importable", lambda *_: {"pip": "23.0", **BOOKWORM})
+        monkeypatch.setattr(environment, "run", lambda *command, **_: commands.append(command))
+        environment.make_environment(tmp_path / "venv", Path("edge.whl"), target, False, False, dict(pins), **options)
+        return commands[-1]
+
+    return install
+
+
+def test_a_32_bit_system_on_a_64_bit_kernel_gets_the_runtime_that_exists(pip_arguments, monkeypatch):
+    assert "edge.whl[rpi,service]" in pip_arguments("rpi")
+    monkeypatch.setattr(environment, "IS_32_BIT", True)
+    monkeypatch.setattr(sys, "version_info", (3, 11, 2))
+    assert {"edge.whl[service]", "tflite-runtime>=2.14", "numpy<2"} < set(pip_arguments("rpi"))
+    for target, python in (("onnx", (3, 11, 2)), ("rpi", (3, 13, 5))):
+        monkeypatch.setattr(sys, "version_info", python)
+        with pytest.raises(InstallError, match="install a 64-bit OS"):
+            pip_arguments(target)
+
+
+def test_an_rtsps_camera_gets_a_pyav_that_can_verify_it(pip_arguments):
+    assert "av>=16" in pip_arguments("rpi", rtsps=True) and "av>=16" not in pip_arguments("rpi")
+
+
+def test_pip_takes_nothing_newer_than_the_workstation_had(pip_arguments, tmp_path):
+    pins = pinned_versions("rpi")
+    assert all(pins[name] == version(name) for name in ("ai-edge-litert", "numpy", "av", "pydantic-core", "paho-mqtt"))
+    assert "tomli" in pins and not pins.keys() & {"torch", "openvino", "pytest"}
+    assert f"--constraint={tmp_path}/venv/constraints.txt" in pip_arguments("rpi", {"absent": "1.2", "numpy": "1.0"})
+    assert (tmp_path / "venv/constraints.txt").read_text() == f"absent<=1.2\nnumpy<={version('numpy')}\n"
+
+
 @pytest.mark.parametrize("offline", [False, True])
 def test_a_fresh_pi_gets_picamera2_from_apt(monkeypatch, tmp_path, offline):
     (tmp_path / "model").write_text("Raspberry Pi 5 Model B Rev 1.0\0")
@@ -105,6 +151,6 @@ def test_a_fresh_pi_gets_picamera2_from_apt(monkeypatch, tmp_path, offline):
     monkeypatch.setattr(environment, "BOARD_MODEL", tmp_path / "model")
     monkeypatch.setattr(environment, "importable", lambda *_: {"pip": "23.0"})
     monkeypatch.setattr(environment, "run", lambda *command, **_: commands.append(" ".join(map(str, command))))
-    environment.make_environment(tmp_path / "venv", tmp_path / "edge.whl", "rpi", False, offline)
+    environment.make_environment(tmp_path / "venv", tmp_path / "edge.whl", "rpi", False, offline, {})
     assert any(command.endswith("--no-upgrade python3-picamera2") for command in commands) != offline
     assert ("--no-index" in commands[-1]) == offline

@@ -19,11 +19,12 @@ from edge.detection.bundle import read_bundle, write_bundle
 from edge.detection.selftest_record import SELFTEST_FILES
 from targets.installer.systemd import unit_text
 from tests.deploy.board import PYTHON, SITE, booted
+from tests.deploy.test_settings import write_certificate
 from tests.stream.rigs import RED_SQUARE, ROOT, wait_for
 from tests.toy import toy_bundle, toy_network
 
 CURRENT = "/opt/edge-yolo/current"
-PASSWORD = "s3cret-pw"
+PASSWORD = 's3cret $pw` \\ "#%i'
 CONFIG = """version = 1
 jsonl = "results.jsonl"
 [[sources]]
@@ -66,7 +67,7 @@ def board(tmp_path_factory):
     with booted(folder) as board, network_camera(board, picture) as camera, network_camera(board, picture) as late:
         shutil.copy(Path(__file__).with_name("saboteur.py"), board.path(SITE))
         board.path(f"{SITE}/saboteur.pth").write_text("import saboteur\n")
-        board.run("mkdir /etc/edge-yolo; umask 077; echo CAMERA_PASSWORD=$0 >/etc/edge-yolo/secrets.env", PASSWORD)
+        board.run("mkdir /etc/edge-yolo; umask 077; echo OWN=kept >/etc/edge-yolo/secrets.env")
         board.config, board.late_camera = camera.config, late
         camera.plug_in()
         yield board
@@ -74,9 +75,12 @@ def board(tmp_path_factory):
 
 @pytest.fixture
 def install(board, tmp_path):
-    def run_installer(bundle, config=None, settle=0.2):
+    def run_installer(bundle, config=None, settle=0.2, password=None):
+        (secrets := tmp_path / "secrets.env").write_text(f"CAMERA_PASSWORD='{password}'")
         (tmp_path / "config.toml").write_text(config or "")
-        write_archive(read_bundle(bundle), config and tmp_path / "config.toml", tmp_path / "new.tar.gz")
+        write_archive(
+            read_bundle(bundle), config and tmp_path / "config.toml", tmp_path / "new.tar.gz", password and secrets
+        )
         shutil.copy(tmp_path / "new.tar.gz", board.path("/root"))
         unpack = "umask 077; cd $(mktemp -dp /root); tar xf ../new.tar.gz"
         return board.run(f"{unpack}; {PYTHON} */install.py --settle {settle}", check=False)
@@ -92,7 +96,9 @@ def assert_detects(board, name="results.jsonl"):
 
 
 def snapshot(board):
-    return board.run(f"readlink {CURRENT}; ls /opt/edge-yolo/releases; cat /etc/edge-yolo/config.toml").stdout
+    return board.run(
+        f"readlink {CURRENT}; ls /opt/edge-yolo/releases; cat /etc/edge-yolo/*.toml /etc/edge-yolo/*.env"
+    ).stdout
 
 
 def target_of(board):
@@ -100,8 +106,10 @@ def target_of(board):
 
 
 def test_install_starts_the_service(board, install, bundles):
-    done = install(bundles("onnx"), board.config)
+    done = install(bundles("onnx"), board.config, password=PASSWORD)
     assert done.returncode == 0, done.stderr
+    variables = board.run(f"cat /proc/{board.show('MainPID')}/environ").stdout.split("\0")
+    assert {"OWN=kept", f"CAMERA_PASSWORD={PASSWORD}"} < set(variables)
     assert board.show("ActiveState") == "active"
     board.run("test -e /etc/systemd/system/multi-user.target.wants/edge-yolo.service")
     assert_detects(board)
@@ -160,7 +168,7 @@ def test_stop_is_clean_and_a_configuration_error_is_not_retried(board):
     assert (board.show("Result"), board.show("ExecMainStatus")) == ("success", "0")
     board.run("sed -i '1a conf = 7' /etc/edge-yolo/config.toml; ! systemctl start edge-yolo")
     assert (board.show("SubState"), board.show("ExecMainStatus")) == ("failed", "2")
-    doctor = board.run(f"{CURRENT}/venv/bin/python -m edge.doctor", check=False)
+    doctor = board.run("edge-yolo doctor", check=False)
     assert doctor.returncode == 1 and "configuration error" in doctor.stdout and "passes its self-test" in doctor.stdout
     board.run("sed -i 's/conf = 7/conf = 0.3/' /etc/edge-yolo/config.toml; systemctl start edge-yolo")
 
@@ -186,10 +194,10 @@ def test_a_wrong_model_never_touches_the_running_service(board, install, bundles
     assert (snapshot(board), board.show("MainPID")) == before
 
 
-@pytest.mark.parametrize(("line", "reason"), [('classes = ["unicorn"]', "no class 'unicorn'"), ("# crash", "")])
+@pytest.mark.parametrize(("line", "reason"), [('web.token = "${UNSET}"', "has no value"), ("# crash", "")])
 def test_a_release_that_does_not_stay_up_is_rolled_back(board, install, bundles, line, reason):
     before = snapshot(board)
-    done = install(bundles("onnx"), f"{line}\n{board.config}", settle=60)
+    done = install(bundles("onnx"), f"{line}\n{board.config}", settle=60, password="mistyped")
     assert done.returncode == 2 and reason in done.stderr and "rolled back" in done.stderr
     assert snapshot(board) == before
     assert_detects(board)
@@ -256,9 +264,20 @@ def test_the_password_stays_in_the_secrets_file(board):
     assert board.run("stat -c %a /etc/edge-yolo/config.toml /etc/edge-yolo/secrets.env").stdout == "640\n600\n"
 
 
+def test_the_service_reads_the_authority_that_was_packed(board, install, bundles, tmp_path):
+    write_certificate(tmp_path)
+    done = install(
+        bundles("onnx"), board.config + '[mqtt]\nhost = "127.0.0.1"\ncert_file = "cert.pem"\nkey_file = "key.pem"'
+    )
+    assert done.returncode == 0, done.stderr
+    assert board.run("stat -c %a /etc/edge-yolo/certificates/*").stdout == "640\n640\n"
+
+
 def test_uninstall_keeps_the_users_files_unless_purged(board):
     def remains():
-        return board.run("find /opt /etc /var/lib /var/cache -maxdepth 4 -name 'edge-yolo*' -prune").stdout.split()
+        return board.run(
+            "find /usr/local/bin /opt /etc /var/lib /var/cache -maxdepth 4 -name 'edge-yolo*' -prune"
+        ).stdout.split()
 
     board.run(f"cp -a {CURRENT}/ /root/kept; {PYTHON} {CURRENT}/install.py uninstall")
     assert remains() == ["/etc/edge-yolo", "/var/lib/edge-yolo"]
