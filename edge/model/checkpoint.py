@@ -1,23 +1,28 @@
 """Our checkpoints: safetensors, with a version and the architecture in the header."""
 
 import json
+import logging
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import safetensors
 import safetensors.torch
 
+from edge.data.class_names import read_names
 from edge.model.architecture import Architecture
+from edge.model.importers import Imported, numbered_classes
 from edge.model.importers.darknet import read_darknet
 from edge.model.importers.darknet_files import SUFFIXES as DARKNET_SUFFIXES
 from edge.model.importers.pickled import read_pickled
 from edge.model.network import Network, network_with
-from targets.errors import UserError, first_line
+from targets.errors import UserError, first_line, install_command
 
 FORMAT_VERSION = 2
 _HEADER_KEY = "edge-yolo"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,20 +60,45 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
-    """Read one of ours, a `.pt` or Darknet's files. The network is in evaluation mode."""
+def load_checkpoint(path: Path, names: Path | None = None) -> Checkpoint:
+    """Read one of ours, a `.pt`, an `.onnx` or Darknet's files. The network is in evaluation mode.
+
+    `names` is a file of class names, one a line, which replace any that the weights have.
+    """
     if not path.is_file():
-        raise UserError(f"there is no weights file {path}; give a .safetensors, .pt or Darknet .weights")
-    with path.open("rb") as file:
-        is_zip = file.read(4) == b"PK\x03\x04"
-    if is_zip or path.suffix.lower() in DARKNET_SUFFIXES:
-        checkpoint = Checkpoint(**(read_pickled if is_zip else read_darknet)(path)._asdict())
-    else:
-        checkpoint = _read_safetensors(path)
-    if not all(tensor.isfinite().all() for tensor in checkpoint.network.state_dict().values()):
+        raise UserError(f"there is no weights file {path}; give a .safetensors, .pt, .onnx or Darknet .weights")
+    imported = _import(path, find_names=names is None)
+    checkpoint = Checkpoint(**imported._asdict()) if imported else _read_safetensors(path)
+    network = checkpoint.network.eval()
+    if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
         raise UserError(f"{path} has weights that are NaN or infinite; use an earlier checkpoint of the run")
-    checkpoint.network.eval()
+    own = network.architecture.class_names
+    if names:
+        if len(given := read_names(names)) != len(own):
+            raise UserError(f"{names} has {len(given)} names, and {path} has {len(own)} classes; give one name a line")
+        network.architecture = replace(network.architecture, class_names=given)
+    elif imported and own == numbered_classes(len(own)):
+        note = "These weights name no classes, so the classes are numbers. --names FILE gives names, one a line."
+        checkpoint = replace(checkpoint, notes=(*checkpoint.notes, note))
+    for note in checkpoint.notes:
+        log.info("%s", note)
     return checkpoint
+
+
+def _import(path: Path, find_names: bool) -> Imported | None:
+    """None unless it is another program's file."""
+    with path.open("rb") as file:
+        if file.read(4) == b"PK\x03\x04":
+            return read_pickled(path)
+    if path.suffix.lower() in DARKNET_SUFFIXES:
+        return read_darknet(path, find_names)
+    if path.suffix.lower() != ".onnx":
+        return None
+    try:
+        from edge.model.importers.onnx import read_onnx
+    except ModuleNotFoundError as error:
+        raise UserError(f"reading ONNX needs the {error.name} package; run: {install_command('convert')}") from error
+    return read_onnx(path)
 
 
 def read_header(path: Path, key: str, newest: int) -> dict[str, Any]:

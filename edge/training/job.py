@@ -46,7 +46,10 @@ def schedule_of(job: Job, data: TrainingData) -> tuple[int, Recipe]:
 
 
 def _shapes(architecture: Architecture) -> list[int]:
-    return sorted(layer.channels for layer in architecture.layers if layer.kind == "conv")
+    """The convolutions' widths. One that is sliced counts as one for each part, which is the same network."""
+    parts = {layer.sources[0]: layer.channels for layer in architecture.layers if layer.kind == "slice"}
+    convs = [(layer, parts.get(layer.name, layer.channels)) for layer in architecture.layers if layer.kind == "conv"]
+    return sorted(part for layer, part in convs for _ in range(layer.channels // part))
 
 
 def origin_of(job: Job) -> tuple[Architecture, Checkpoint | None]:

@@ -19,15 +19,16 @@ class Cfg:
         self.channels.append(outputs or self.channels[-1])
         return len(self.channels) - 1
 
-    def conv(self, filters, size=1, stride=1, activation=None, norm=True):
-        filters, inputs = filters // self.divisor if norm else filters, self.channels[-1] if self.channels else 3
+    def conv(self, filters, size=1, stride=1, activation=None, norm=True, groups=1):
+        filters = filters // self.divisor if norm else filters
+        inputs = self.channels[-1] // groups if self.channels else 3
         normal, uniform = self.random.normal, self.random.uniform
         self.values.append(normal(0, 0.2, filters))
         if norm:  # some variances are small, so that the epsilon matters
             deviation = 10 ** uniform(-2, 0.3, filters)
             self.values += [uniform(0.7, 1.2, filters) * deviation, normal(0, 0.2, filters), deviation**2]
         self.values.append(normal(0, 1.2 / (inputs * size**2) ** 0.5, filters * inputs * size**2))
-        options = {"filters": filters, "size": size, "stride": stride, "pad": 1}
+        options = {"filters": filters, "size": size, "stride": stride, "pad": 1, "groups": groups}
         options |= {"batch_normalize": 1} if norm else {}
         return self.section("convolutional", filters, **options, activation=activation or self.activation)
 
@@ -209,4 +210,23 @@ def every_section():
     cfg.route(cfg.reorg(), deep)
     cfg.conv(16, 3, activation="leaky")
     cfg.yolo("0,1,2", scale_x_y=1.1)
+    return cfg
+
+
+def mobile():
+    """Grouped convolutions, slices of more than a convolution, and shortcuts with activations or unequal widths."""
+    cfg = Cfg(divisor=1)
+    cfg.conv(8, 3, 2)
+    cfg.conv(8, 3, 2, groups=8)
+    cfg.conv(16, 3, 2, groups=2)
+    cfg.conv(16, 5, groups=16, activation="linear")
+    cfg.section("shortcut", **{"from": -2}, activation="leaky")
+    cfg.pool()
+    cfg.route(-1, groups=4, group_id=2)
+    cfg.conv(24, 3)
+    cfg.section("shortcut", **{"from": -3}, activation="linear")
+    cfg.conv(8)
+    cfg.section("shortcut", **{"from": -2}, activation="mish")
+    cfg.conv(16, 3, 2)
+    cfg.yolo("0,1,2")
     return cfg

@@ -1,6 +1,7 @@
 """Importing Darknet's files."""
 
 import contextlib
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,11 +12,13 @@ import uv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.detection.boxes import Detections
-from edge.detection.decoding import Selection, decode_grid
+from edge.detection.heads.ops import NUMPY
 from edge.model.checkpoint import load_checkpoint
+from edge.model.importers.darknet_files import read_cfg
+from edge.model.importers.darknet_layers import Translation
 from edge.training.job import Job, origin_of
 from targets.errors import UserError
+from tests.conftest import SHARED
 from tests.generations import cfgs
 
 OPENCV_4 = "opencv-python-headless==4.12.0.88"
@@ -28,8 +31,23 @@ LAYOUTS = {
     "yolov4_tiny": "yolov4",
     "scaled_yolov4_tiny": "yolov5",
     "every_section": "yolov4",
+    "mobile": "yolov3",
 }  # with the rule that each must get
+FASTEST = SHARED / "data/weights/yolo-fastest"
 WIDTH, HEIGHT = 160, 96  # not the cfg's, since the order of reorg follows the size
+
+
+def copy_with_darknets_epsilon(folder):
+    """OpenCV adds 1e-6 to each variance where Darknet adds 1e-5, so its copy of the weights has the difference."""
+    translation = Translation(read_cfg(folder / "net.cfg")[1:])
+    numbers = np.fromfile(folder / "net.weights", "<f4")
+    end = len(numbers)
+    for layer in map(translation.net.layers.get, reversed(translation.convolutions)):
+        end -= layer.channels * translation.net.channels(layer.sources[0]) // layer.groups * layer.kernel[0] ** 2
+        if layer.norm:
+            numbers[end - layer.channels : end] += 9e-6
+        end -= layer.channels * (4 if layer.norm else 1)
+    numbers.tofile(folder / "opencv.bin")
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +55,14 @@ def read_by_opencv(tmp_path_factory):
     folders = {name: tmp_path_factory.mktemp(name) for name in LAYOUTS}
     for name, folder in folders.items():
         getattr(cfgs, name)().save(folder, version=1 if name == "yolov2" else 2)
+    if FASTEST.is_dir():
+        folders["fastest"] = tmp_path_factory.mktemp("fastest")
+        for path in FASTEST.glob("*.*"):
+            shutil.copyfile(path, folders["fastest"] / f"net{path.suffix}")
+        cfg = folders["fastest"] / "net.cfg"
+        cfg.write_text(cfg.read_text().replace("[yolo]", "[yolo]\nthresh=0"))  # or OpenCV zeroes low scores
+    for folder in folders.values():
+        copy_with_darknets_epsilon(folder)
         np.save(folder / "input.npy", np.random.default_rng(0).random((1, 3, HEIGHT, WIDTH), np.float32))
     script = ["python", Path(__file__).with_name("opencv_reader.py"), *folders.values()]
     run = [uv.find_uv_bin(), "run", "--no-project", "--isolated", "--with", OPENCV_4]
@@ -45,27 +71,29 @@ def read_by_opencv(tmp_path_factory):
     return folders
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize("name", [*LAYOUTS, "fastest"])
 def test_boxes_and_scores_match_opencv(read_by_opencv, name):
+    if name not in read_by_opencv:
+        pytest.skip("the real Darknet weights are absent")
     folder = read_by_opencv[name]
     network, expected = load_checkpoint(folder / "net.weights").network, np.load(folder / "output.npy")
     with torch.no_grad():
         grids = network(torch.from_numpy(np.load(folder / "input.npy")))
-    heads, everything = network.architecture.heads, Selection(conf=0, every_class=True)
-    found = Detections.join(
-        [
-            decode_grid(head, grid[0].permute(1, 2, 0).numpy(), everything)
-            for head, grid in zip(heads, grids, strict=True)
-        ]
-    )
-    low, high = np.split(found.xyxy[:: len(cfgs.NAMES)], 2, axis=1)
+    heads, decoded = network.architecture.heads, []
+    for head, grid in zip(heads, grids, strict=True):
+        logits = grid[0].permute(1, 2, 0).numpy().reshape(grid[0, 0].numel() * head.predictions, -1)
+        cells, slots = np.divmod(np.arange(len(logits)), head.predictions)
+        decoded.append(head.decode(logits, head.priors(cells, grid.shape[3], slots), NUMPY))
+    xyxy, found = map(np.concatenate, zip(*decoded, strict=True))
+    low, high = np.split(xyxy, 2, axis=1)
     boxes = np.hstack([(low + high) / 2, high - low]) / ([WIDTH, HEIGHT] * 2)
     np.testing.assert_allclose(boxes, expected[:, :4], rtol=1e-3, atol=1e-5)
-    scores = expected[:, 5:].ravel()
+    scores = expected[:, 5:]
     kept = scores > 0  # OpenCV's [region] has an NMS of its own
-    np.testing.assert_allclose(found.scores[kept], scores[kept], atol=1e-4)
+    np.testing.assert_allclose(found[kept], scores[kept], atol=1e-4)
     assert kept.mean() > 0.1 and all(grid.std((2, 3)).mean() > 0.01 for grid in grids)  # the image still matters
-    assert {head.rule for head in heads} == {LAYOUTS[name]} and network.architecture.class_names == cfgs.NAMES
+    if name in LAYOUTS:
+        assert {head.rule for head in heads} == {LAYOUTS[name]} and network.architecture.class_names == cfgs.NAMES
 
 
 @pytest.mark.parametrize("name", ["yolov2", "yolov3", "yolov3_tiny", "yolov4", "yolov4_tiny"])
@@ -103,11 +131,32 @@ def test_the_other_files_are_found(weights, places, start):
     assert load_checkpoint(weights.parent / places[start]).network.architecture.class_names == cfgs.NAMES
 
 
-@pytest.mark.parametrize(("start", "missing"), [(".weights", ".cfg"), (".weights", ".names"), (".cfg", ".weights")])
+@pytest.mark.parametrize(("start", "missing"), [(".weights", ".cfg"), (".cfg", ".weights")])
 def test_a_missing_file_is_named(weights, start, missing):
     weights.with_suffix(missing).unlink()
     with pytest.raises(UserError, match=f"has no {missing} file.* as net{missing}"):
         load_checkpoint(weights.with_suffix(start))
+
+
+def test_classes_are_numbers_until_they_are_named(weights, tmp_path):
+    names = weights.with_suffix(".names").rename(tmp_path / "labels.txt")
+    unnamed = load_checkpoint(weights)
+    assert unnamed.network.architecture.class_names == ("0", "1", "2") and "--names" in unnamed.notes[0]
+    weights.with_suffix(".names").write_text("of\nanother model\n")
+    assert load_checkpoint(weights, names).network.architecture.class_names == cfgs.NAMES
+
+
+def test_a_shortcut_may_have_several_sources(tmp_path):
+    grids = []
+    for shortcuts in ([{"from": "0,1"}], [{"from": 0}, {"from": 1}]):
+        cfg = cfgs.Cfg(divisor=1)
+        cfg.conv(8, 3, 2), cfg.conv(4), cfg.conv(8)
+        for options in shortcuts:
+            cfg.section("shortcut", **options)
+        cfg.conv(8)
+        cfg.yolo("0,1,2")
+        grids.append(load_checkpoint(cfg.save(tmp_path)).network(torch.ones(1, 3, 8, 8))[0])
+    torch.testing.assert_close(*grids)
 
 
 def test_a_choice_between_files_is_left_to_the_user(weights):
@@ -131,10 +180,11 @@ def test_weights_of_the_wrong_length_are_refused(weights, change):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("[maxpool]", "[sam]", r"net.cfg:17: \[sam\] is not supported"),
+        ("[maxpool]", "[sam]", r"net.cfg:18: \[sam\] is not supported"),
         ("[yolo]", "[Gaussian_yolo]", r"\[gaussian_yolo\] is not supported"),
         ("[yolo]", "[region]\ntree=9k.tree", "a tree of classes"),
-        ("pad = 1", "pad = 1\ngroups=16", "with groups=16 is not supported"),
+        ("groups = 1", "groups = 16", "groups=16, which must divide"),
+        ("group_id = 1", "group_id = 2", "a group_id among them"),
         ("pad = 1", "pad = 1\nantialiasing=1", "with antialiasing=1 is not supported"),
         ("pad = 1", "pad = 0", "without pad=1"),
         ("mish", "selu", "activation=selu is not supported"),

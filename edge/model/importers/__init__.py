@@ -4,9 +4,22 @@ from typing import NamedTuple
 
 from edge.model.network import Network
 
+_EXTRAS = {"Pose": ("pose", "keypoints"), "Segment": ("segmentation", "masks")}
+
 
 class Imported(NamedTuple):
     network: Network
     size: str | None  # what it was trained at, as `--size` takes it
     licence: str | None
     notes: tuple[str, ...] = ()  # what the user should know of the import
+
+
+def boxes_only(head: str | None) -> tuple[str, ...]:
+    """The note, if any, for a model with this kind of head."""
+    note = "This is a {} model. It is read as a detector of its boxes, with no {}."
+    return (note.format(*_EXTRAS[head]),) if head in _EXTRAS else ()
+
+
+def numbered_classes(count: int) -> tuple[str, ...]:
+    """The names of classes that have none."""
+    return tuple(map(str, range(count)))

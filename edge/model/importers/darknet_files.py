@@ -93,7 +93,7 @@ def read_weights(path: Path, count: int, cfg: Path) -> Floats:
     return np.fromfile(path, "<f4", offset=header)
 
 
-def _sibling(given: Path, suffix: str, fits: Callable[[Path], bool] = bool, wanted: str = "") -> Path:
+def _sibling(given: Path, suffix: str, fits: Callable[[Path], bool] = bool, other_cure: str = "") -> Path | None:
     """The file of the same name, or else of that name but for a snapshot's ending, or else the only one that fits."""
     folders = dict.fromkeys((given.parent / folder).resolve() for folder in _FOLDERS)
     near = [path for folder in folders for path in sorted(folder.glob("*.*")) if path.suffix.lower() == suffix]
@@ -104,26 +104,30 @@ def _sibling(given: Path, suffix: str, fits: Callable[[Path], bool] = bool, want
     ]:
         return named[0]
     found = [path for path in near if _SNAPSHOT.sub("", path.stem.lower()) == stem] or list(filter(fits, near))
-    if len(found) != 1:
-        choices = ", ".join(path.name for path in found[:5])
-        cause = f"could go with any of {choices}" if found else f"has no {suffix} file"
-        raise UserError(f"{given} {cause}{wanted}; put the right one beside it as {given.stem}{suffix}")
-    return found[0]
+    if found[1:]:
+        choices, cure = (
+            ", ".join(path.name for path in found[:5]),
+            f"put the right one beside it as {given.stem}{suffix}",
+        )
+        raise UserError(f"{given} could go with any of {choices}; {cure}{other_cure}")
+    return found[0] if found else None
 
 
 def find_part(given: Path, suffix: str) -> Path:
     """The .cfg or the .weights, from either. One of another name counts only if it lies in the same folder."""
     if given.suffix.lower() == suffix:
         return given
-    return _sibling(given, suffix, lambda path: path.parent == given.parent.resolve())
+    if not (found := _sibling(given, suffix, lambda path: path.parent == given.parent.resolve())):
+        raise UserError(f"{given} has no {suffix} file; put the right one beside it as {given.stem}{suffix}")
+    return found
 
 
-def find_names(cfg: Path, weights: Path, classes: int) -> Path:
+def find_names(cfg: Path, weights: Path, classes: int) -> Path | None:
     def fits(path: Path) -> bool:
         return path.stat().st_size <= MAX_TEXT_BYTES and sum(map(bool, _lines(path, "replace"))) == classes
 
     beside = (path for path in (weights.with_suffix(".names"), cfg.with_suffix(".names")) if path.is_file())
-    path = next(beside, None) or _sibling(weights, ".names", fits, f" for its {classes} classes")
-    if (count := len(read_names(path))) != classes:
+    path = next(beside, None) or _sibling(weights, ".names", fits, ", or give it as --names")
+    if path and (count := len(read_names(path))) != classes:
         raise UserError(f"{path} has {count} names, and {cfg.name} has {classes} classes; give one name a line")
     return path

@@ -7,13 +7,12 @@ from typing import Any
 import torch
 
 from edge.model.architecture import IMAGE
-from edge.model.importers import Imported
+from edge.model.importers import Imported, boxes_only
 from edge.model.importers.blocks import Blocks, Unsupported, children, kind_of
 from edge.model.network import network_with
 from targets.errors import UserError
 
 _FAMILIES = "a YOLOv5 (4.0 or later), v5u, v8, 11 or 26 model"
-_EXTRAS = {"Pose": ("pose", "keypoints"), "Segment": ("segmentation", "masks")}
 
 
 class _Inert:
@@ -68,6 +67,5 @@ def read_pickled(path: Path) -> Imported:
         raise UserError(f"{path}: layer {len(outputs)} is {error}, which is not supported; give {_FAMILIES}") from error
     except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{path} holds no whole YOLO model; give the best.pt or last.pt of {_FAMILIES}") from error
-    extras = _EXTRAS.get(kind_of(module).removesuffix("26"))
-    notes = ["This is a {} model. It is read as a detector of its boxes, with no {}.".format(*extras)] if extras else []
-    return Imported(network, _training_size(saved, network.architecture.size_multiple), "AGPL-3.0", tuple(notes))
+    notes = boxes_only(kind_of(module).removesuffix("26"))
+    return Imported(network, _training_size(saved, network.architecture.size_multiple), "AGPL-3.0", notes)

@@ -1,0 +1,64 @@
+"""Importing an ONNX file: the graph is cut before its decoding, read by its structure, and checked in onnxruntime."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from edge.model.architecture import Preprocessing
+from edge.model.importers import Imported, boxes_only, numbered_classes
+from edge.model.importers.onnx.check import check_decoding, check_logits
+from edge.model.importers.onnx.files import Metadata, open_model
+from edge.model.importers.onnx.graph import Graph, Unsupported
+from edge.model.importers.onnx.heads import Ends, Heads
+from edge.model.importers.onnx.layers import OPERATORS, Translation
+from edge.model.importers.onnx.trace import Trace, Unusable
+from edge.model.network import network_with
+from targets.errors import UserError, first_line
+
+_CURE = "give a float export of a YOLOv5, v5u, v8, 11, 26 or YOLOX detector, or its .pt"
+_YOLOX_PIXELS = Preprocessing("BGR", 255.0)
+
+
+def read_onnx(path: Path) -> Imported:
+    try:
+        return _imported(Graph(open_model(path)))
+    except (Unsupported, Unusable) as error:
+        raise UserError(f"{path}: {error}; {_CURE}") from error
+    except (LookupError, TypeError, ValueError, RuntimeError, ZeroDivisionError) as error:
+        raise UserError(f"{path} holds no whole YOLO detector ({first_line(error)[:200]}); {_CURE}") from error
+
+
+def _traced(graph: Graph, ends: Ends, white: float) -> Trace:
+    body = graph.feeding(conv.output for conv in ends.convs or ends.prototypes)
+    for node in body:
+        if node.operator not in OPERATORS:
+            raise Unsupported(node)
+    if not ends.convs:
+        raise Unsupported(graph.makers[graph.outputs[0]], "does not follow a YOLO head")
+    return Trace(graph, body, [*(conv.output for conv in ends.convs), *ends.tables], white)
+
+
+def _imported(graph: Graph) -> Imported:
+    ends, metadata = Ends(graph), Metadata(graph.model)
+    if (task := metadata.entries.get("task")) in ("classify", "obb"):
+        raise Unusable(f"it is for the task {task}, which gives no upright boxes")
+    pixels = _YOLOX_PIXELS if ends.is_yolox else Preprocessing()
+    trace = _traced(graph, ends, pixels.white)
+    heads = Heads(translation := Translation(trace), ends)
+    state = {
+        f"convs.{name}.conv.{key}": tensor
+        for name, tensors in translation.weights.items()
+        for key, tensor in zip(("weight", "bias"), tensors, strict=True)
+    }
+    if not all(tensor.isfinite().all() for tensor in state.values()):
+        raise Unusable("it has weights that are NaN or infinite")
+    names = metadata.class_names(heads.classes) or numbered_classes(heads.classes)
+    architecture = replace(translation.net.finish("imported", names), preprocessing=pixels)
+    network = network_with(architecture, state).eval()
+    check_logits(network, heads)
+    check_decoding(heads)
+    # The layers take any size, so only the long side is kept, and the input still follows the camera's shape.
+    side, multiple = max(trace.fixed_size) if trace.fixed_size else metadata.long_side, architecture.size_multiple
+    size = str(math.ceil(side / multiple) * multiple) if side else None
+    licence = metadata.licence or ("Apache-2.0" if ends.is_yolox else "AGPL-3.0")
+    return Imported(network, size, licence, boxes_only(heads.extras))
