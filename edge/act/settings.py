@@ -1,13 +1,18 @@
 """The tables of the runner's configuration. They are checked here as far as can be without the model or secrets."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from targets.errors import UserError, require_range
 
-Points = tuple[tuple[float, ...], ...]  # x and y, as shares of the picture's width and height
-Classes = tuple[int | str, ...] | None
+if TYPE_CHECKING:  # programs may give lists; a file's lists are read as tuples
+    Points = Sequence[Sequence[float]]  # x and y, as shares of the picture's width and height
+    Classes = Sequence[int | str] | None
+else:
+    Points, Classes = tuple[tuple[float, ...], ...], tuple[int | str, ...] | None
 WHOLE_PICTURE: Points = ((0, 0), (1, 0), (1, 1), (0, 1))
 HEADINGS = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
 MAX_POINTS = 256

@@ -136,7 +136,7 @@ class Tracker(Analysis):
 
 def _picture_of(found: Detections, image: Image | None, size: tuple[int, int] | None, rgb: bool) -> Picture:
     if image is not None:
-        keep_for_plotting([image])
+        keep_for_plotting(image)
         return BorrowedPicture(image, as_picture(image).size, rgb)
     if size is not None:
         if len(size) != 2 or min(size) < 1:

@@ -3,17 +3,17 @@
 import os
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
+from typing import Any, overload
 
 from edge.detection.boxes import Detections
 from edge.detection.bundle import Bundle, read_bundle
 from edge.detection.classes import class_ids_of
 from edge.detection.decoding import Selection, select
-from edge.detection.images import ArrayPicture, Picture
+from edge.detection.images import Picture
+from edge.detection.inputs import BorrowedPicture, Image, as_picture, is_one_image, keep_for_plotting
 from edge.detection.letterbox import Letterbox, true_size
 from edge.detection.selftest_record import read_selftest
 from edge.detection.shapes import Size, best_size
@@ -21,6 +21,8 @@ from edge.threads import usable_cores
 from targets import TARGETS
 from targets.errors import UserError
 from targets.runtime import Outputs, Pixels, Session, SessionOptions
+
+Classes = int | str | Iterable[int | str]
 
 
 @lru_cache(maxsize=256)
@@ -40,7 +42,7 @@ class Detector:
         *,
         conf: float = 0.25,
         iou: float = 0.45,
-        classes: Iterable[int | str] | None = None,
+        classes: Classes | None = None,
         every_class: bool = False,
         runtime: str | None = None,
         threads: int | None = None,
@@ -53,23 +55,52 @@ class Detector:
                 f"{self.bundle.folder} is for {self.bundle.target} and cannot run on the {runtime} runtime; "
                 f"leave the runtime out, or convert for {runtime}"
             )
-        if isinstance(classes, str | int):
-            classes = [classes]
-        class_ids = None if classes is None else class_ids_of(classes, self.class_names)
-        self.selection = Selection(conf, iou, class_ids, every_class)
+        self.selection = Selection(conf, iou, None if classes is None else self._class_ids(classes), every_class)
         self._threads = threads or usable_cores()
         self._sessions: dict[Size, Session] = {}
         self._turn = threading.Lock()
 
-    def __call__(self, image: NDArray[Any]) -> Detections:
-        """Detect in a BGR image, as OpenCV reads them. Boxes are in the image's pixels, best first."""
-        return self.detect(ArrayPicture(image))
+    def _class_ids(self, classes: Classes) -> tuple[int, ...]:
+        several = classes if isinstance(classes, Iterable) and not isinstance(classes, str) else [str(classes)]
+        return class_ids_of(several, self.class_names)
 
-    def detect(self, picture: Picture) -> Detections:
+    @overload
+    def __call__(  # type: ignore[overload-overlap]  # an array and a path are iterable too
+        self, image: Image, *, rgb: bool = False, conf: float | None = None, classes: Classes | None = None
+    ) -> Detections: ...
+
+    @overload
+    def __call__(
+        self, image: Iterable[Image], *, rgb: bool = False, conf: float | None = None, classes: Classes | None = None
+    ) -> list[Detections]: ...
+
+    def __call__(
+        self, image: Any, *, rgb: bool = False, conf: float | None = None, classes: Classes | None = None
+    ) -> Detections | list[Detections]:
+        """Detect in a path, a PIL image or an array, or in each of a list. Boxes are in its pixels, best first.
+
+        An array is BGR, as OpenCV reads it, unless `rgb` is set. `conf` and `classes` hold for this call alone.
+        """
+        selection = self.selection if conf is None else replace(self.selection, conf=conf)
+        if classes is not None:
+            selection = replace(selection, class_ids=self._class_ids(classes))
+        is_many = isinstance(image, Iterable) and not is_one_image(image) and not isinstance(image, bytes)
+        results = []
+        for each in image if is_many else [image]:
+            picture = as_picture(each, rgb=rgb)
+            results.append(replace(self.detect(picture, selection), picture=BorrowedPicture(each, picture.size, rgb)))
+            keep_for_plotting(each)
+        if not is_many:
+            return results[0]
+        keep_for_plotting(image)
+        return results
+
+    def detect(self, picture: Picture, selection: Selection | None = None) -> Detections:
         letterbox = letterbox_for(picture.size, self.bundle.sizes, true_size(picture))
         canvas = letterbox.apply(picture)
         with self._turn:
-            return self.decode(self.infer(canvas), letterbox)
+            found = self.decode(self.infer(canvas), letterbox, selection)
+        return Detections(found.xyxy, found.scores, found.class_ids, self.class_names)
 
     def load(self, size: Size) -> Session:
         """Load the model for one of the bundle's input sizes. Otherwise the first image that needs it does."""
@@ -89,6 +120,7 @@ class Detector:
         size = Size(canvas.shape[1], canvas.shape[0])
         return self.load(size)(canvas.reshape(self.bundle.input_shape(size)))
 
-    def decode(self, outputs: Outputs, letterbox: Letterbox) -> Detections:
-        candidates = [found for head in self.bundle.heads if (found := head.decode(outputs, self.selection))]
-        return select(candidates, self.selection, letterbox)
+    def decode(self, outputs: Outputs, letterbox: Letterbox, selection: Selection | None = None) -> Detections:
+        selection = selection or self.selection
+        candidates = [found for head in self.bundle.heads if (found := head.decode(outputs, selection))]
+        return select(candidates, selection, letterbox)

@@ -3,7 +3,8 @@
 import os
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
     import PIL.Image
 
 Image: TypeAlias = Union[NDArray[Any], str, os.PathLike[str], "PIL.Image.Image"]
-_LEAST_KEPT = 8
-_kept: list[Image] = []
+_kept: deque[object] = deque(maxlen=8)
 
 
 def is_one_image(value: object) -> bool:
@@ -48,9 +48,9 @@ def _pillow_pixels(image: "PIL.Image.Image") -> NDArray[Any]:
     return eight_bit(np.asarray(upright)) if upright.mode in ("I", "F") else np.asarray(upright.convert("RGB"))
 
 
-def keep_for_plotting(images: Sequence[Image]) -> None:
-    """Hold the latest few, so that a result can be drawn even if its program made no note of the image."""
-    _kept[:] = [*_kept, *images][-max(_LEAST_KEPT, len(images)) :]
+def keep_for_plotting(images: object) -> None:
+    """Hold the latest few images or lists of them, so that a result can be drawn though its program kept none."""
+    _kept.append(images)
 
 
 class BorrowedPicture:

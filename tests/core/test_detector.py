@@ -43,7 +43,7 @@ def test_an_empty_result_keeps_its_shapes(bundle):
     assert (found.xyxy.shape, found.scores.shape, found.class_ids.shape) == ((0, 4), (0,), (0,))
 
 
-@pytest.mark.parametrize("image", [None, "a.jpg", IMAGE / 255, IMAGE[None], IMAGE[:0], IMAGE.transpose(2, 0, 1)])
+@pytest.mark.parametrize("image", [IMAGE / 255, IMAGE[None], IMAGE[:0], IMAGE.transpose(2, 0, 1)])
 def test_what_is_no_image_is_refused(bundle, image):
     with pytest.raises(UserError, match="an image must be"):
         Detector(bundle)(image)
