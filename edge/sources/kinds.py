@@ -29,7 +29,7 @@ class Recording:
     """A video, an image or a folder of images, of which no frame is dropped."""
 
     stats: SourceStats
-    location: "Path | Address"
+    location: "Path | Address | None"  # None for a program's own frames
     images: Sequence[Path] = ()
 
     def frames(self, decoder_threads: int = 1) -> Iterator[Frame]:
@@ -45,7 +45,7 @@ class Recording:
         if self.images:
             for number, path in enumerate(self.images):
                 yield self.stats.name if path == self.location else str(path), number, FilePicture(path)
-        else:
+        elif self.location:
             from edge.sources.video import video_pictures
 
             for picture in video_pictures(self.location, threads, self.stats.name):

@@ -1,17 +1,21 @@
 """From what the user named to something that gives frames."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
+from typing import Any
 
-from edge.config import Source
+from edge.config import Config, Source
 from edge.config.secrets import fill_secrets, public_url
 from edge.detection.images import is_still, list_images
+from edge.detection.inputs import is_one_image
 from edge.detection.shapes import Size
+from edge.sources.arrays import GivenFrames
 from edge.sources.frames import SourceStats
 from edge.sources.kinds import LiveSource, Recording
-from targets.errors import UserError
+from targets.errors import UserError, require_range
 
 MAX_LIVE_SOURCES = 64
 _SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "tcp", "udp")
@@ -33,6 +37,27 @@ def open_sources(sources: Sequence[Source], model_sizes: Sequence[Size]) -> list
     opened = [_open(source, SourceStats(name), model_sizes) for source, name in named]
     if len(opened) > MAX_LIVE_SOURCES and any(isinstance(source, LiveSource) for source in opened):
         raise UserError(f"one process serves up to {MAX_LIVE_SOURCES} sources beside a live one; start several")
+    return opened
+
+
+def open_given(
+    iterables: Sequence[Any], config: Config, fps: float | None, rgb: bool, taken: Sequence[str]
+) -> list[Recording]:
+    """The sources that are a program's own images. `taken` are the names of the others."""
+    require_range("fps", fps, 0.001, 10_000)
+    if not iterables and (fps or rgb):
+        raise UserError("fps and rgb describe a list or generator of images; for a camera, give Source(fps=...)")
+    if iterables and fps is None and (config.zones or (config.reports_events and not config.lines)):
+        raise UserError("zones need the time of each frame; give Runner the fps of your images")
+    opened: list[Recording] = []
+    names = ("frames" if number == 1 else f"frames #{number}" for number in count(1))
+    for images in iterables:
+        if is_one_image(images) and getattr(images, "ndim", 0) < 4:
+            images = [images]
+        if not isinstance(images, Iterable):
+            raise UserError(f"{images!r} is not a source; give a camera number, a path, a URL or a list of images")
+        name = next(name for name in names if name not in taken)
+        opened.append(GivenFrames(SourceStats(name), None, given=images, fps=fps, rgb=rgb))
     return opened
 
 

@@ -3,11 +3,11 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import cv2
 
@@ -16,6 +16,7 @@ from edge.config import Config, Source
 from edge.detection.boxes import Detections
 from edge.detection.bundle import read_bundle
 from edge.detection.detector import Detector
+from edge.detection.inputs import Image
 from edge.outputs.painter import Painter
 from edge.sources.frames import SourceStats
 from edge.sources.kinds import LiveSource, Recording
@@ -24,7 +25,7 @@ from edge.stream.default_model import default_bundle
 from edge.stream.layouts import choose_layouts
 from edge.stream.live import LivePipeline
 from edge.stream.monitor import find_hangs, find_stoppage, output_problems, source_state
-from edge.stream.opening import open_sources
+from edge.stream.opening import open_given, open_sources
 from edge.stream.recorded import FilePipeline, paced
 from edge.stream.wiring import open_outputs
 from edge.stream.workers import Outcome, Stills, make_workers
@@ -35,8 +36,11 @@ from targets.errors import UserError
 
 if TYPE_CHECKING:
     from edge.act.analysis import Analysis
+    from edge.act.tracker import Tracker
 
+Named = int | str | os.PathLike[str] | Source
 log = logging.getLogger(__name__)
+_NAMED = (int, str, os.PathLike, Source)
 _MOST_WARNINGS = 20
 _PATHS = ("model", "jsonl", "save", "events", "snapshots")
 
@@ -44,19 +48,27 @@ _PATHS = ("model", "jsonl", "save", "events", "snapshots")
 class Runner:
     """Iterates once over the results of some sources, each source's in frame order.
 
-    A source is a camera number, a path, a URL or a `Source`. `settings` are fields of `Config`, and override `config`.
+    A source is a camera number, a path, a URL, a `Source`, or an iterable of images, which `fps` and `rgb` describe.
+    `settings` are fields of `Config`, and override `config`.
     """
 
     def __init__(
-        self, *sources: int | str | os.PathLike[str] | Source, config: Config | None = None, **settings: Any
+        self,
+        *sources: Named | Iterable[Image],
+        config: Config | None = None,
+        fps: float | None = None,
+        rgb: bool = False,
+        **settings: Any,
     ) -> None:
         if sources:
-            settings["sources"] = tuple(map(_as_source, sources))
+            settings["sources"] = tuple(_as_source(each) for each in sources if isinstance(each, _NAMED))
         settings |= {key: Path(settings[key]) for key in _PATHS if settings.get(key)}
         self.config = config = replace(config or Config(), **settings)
         self.bundle = read_bundle(config.model) if config.model else default_bundle(config.runtime)
         self.class_names = self.bundle.class_names
-        self.sources = open_sources(config.sources, self.bundle.sizes)
+        given = [each for each in sources if not isinstance(each, _NAMED)]
+        self.sources = open_sources(config.sources, self.bundle.sizes) if config.sources or not given else []
+        self.sources += open_given(given, config, fps, rgb, taken=[source.stats.name for source in self.sources])
         self.stats = [source.stats for source in self.sources]
         live = sum(isinstance(source, LiveSource) for source in self.sources)
         self.is_live = bool(live)
@@ -96,6 +108,11 @@ class Runner:
             runtime=config.runtime,
             threads=threads,
         )
+
+    @property
+    def trackers(self) -> dict[str, "Tracker"]:
+        """Each source's, by its name, when tracking is on."""
+        return {stats.name: cast("Tracker", each) for stats, each in self._analyses.items() if self.config.tracks}
 
     def __iter__(self) -> Iterator[Result]:
         return self._results
@@ -212,7 +229,7 @@ class Runner:
             raise first if count == 1 else UserError(f"{count} inputs were skipped, and the first because {first}")
 
 
-def _as_source(source: int | str | os.PathLike[str] | Source) -> Source:
+def _as_source(source: Named) -> Source:
     if isinstance(source, Source):
         return source
     return Source(camera=source) if isinstance(source, int) else Source(source=os.fspath(source))

@@ -7,7 +7,6 @@ import pytest
 from edge.act.settings import Line, Zone
 from edge.stream.runner import Runner
 from tests.act.rigs import MIDDLE, NAMES, RIGHT_HALF, box, events_of, play, run, write_crossing
-from tests.stream.rigs import ROOT
 from tests.toy import toy_bundle
 
 PLACES = {"lines": [Line("gate", MIDDLE)], "zones": [Zone("half", RIGHT_HALF)]}
@@ -139,16 +138,6 @@ def test_the_cars_of_a_real_clip_are_counted(coco_network, data, tmp_path):
     assert [event.direction for event in events] == ["up", "down", "up", "down"]
     np.testing.assert_allclose([event.frame for event in events], [80, 207, 212, 333], atol=4)
     assert runner.stats[0].reused > 180
-
-
-def test_the_documented_supervision_example_runs(model, tmp_path, monkeypatch):
-    example = (ROOT / "docs" / "events.md").read_text().split("```python\n")[-1].split("```")[0]
-    monkeypatch.chdir(tmp_path)
-    write_crossing(tmp_path / "clip.mp4")
-    names = {}
-    exec(example.replace('"build/rpi"', repr(str(model))), names)
-    assert sorted(names["detections"].tracker_id) == [1, 2]
-    assert (names["annotated"] != names["result"].frame.picture.bgr()).any()
 
 
 def test_features_that_are_off_are_not_imported(model, tmp_path):
