@@ -16,7 +16,10 @@ def area(box: Box) -> float:
 
 def shared_area(first: Box, second: Box) -> float:
     (left, top, right, bottom), (x1, y1, x2, y2) = first, second
-    return max(min(right, x2) - max(left, x1), 0) * max(min(bottom, y2) - max(top, y1), 0)
+    # This runs for each track in each frame, and min and max take several times as long.
+    width = (right if right < x2 else x2) - (left if left > x1 else x1)
+    height = (bottom if bottom < y2 else y2) - (top if top > y1 else y1)
+    return width * height if width > 0 and height > 0 else 0
 
 
 def overlaps(firsts: Sequence[Box], seconds: Sequence[Box], least: float) -> Iterator[tuple[int, int, float]]:

@@ -58,8 +58,10 @@ class ZoneCounter(PlaceCounter):
     def _depth(self, track: Track, size: Size) -> float:
         """The anchor's distance from the border, which is negative outside."""
         x, y = self._anchor(track.latest.box)
-        point = min(max(x, 0), size.width - 1) + _NUDGE_X, min(max(y, 0), size.height - 1) + _NUDGE_Y
-        return cv2.pointPolygonTest(self.outline.pixels(size), point, True)
+        right, bottom = size.width - 1, size.height - 1
+        if not (0 <= x <= right and 0 <= y <= bottom):
+            x, y = min(max(x, 0), right), min(max(y, 0), bottom)
+        return cv2.pointPolygonTest(self.outline.pixels(size), (x + _NUDGE_X, y + _NUDGE_Y), True)
 
     def _arrive(self, now: Moment, track: Track, stay: _Stay) -> Iterator[Event]:
         seconds = stay.last - stay.first + 1e-6  # positions are rounded
