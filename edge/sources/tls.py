@@ -1,5 +1,6 @@
 """TLS done by Python, where FFmpeg's falls short: saying why a certificate fails, and fetching a playlist's parts."""
 
+import re
 import socket
 import ssl
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from targets.errors import UserError
 
 MAX_SEGMENT_BYTES = 256 << 20
 _HANDSHAKE_SECONDS = 3
+_LOGIN = re.compile(r"^(\w+://)([^/?#]*)@")  # urlsplit refuses some passwords, and quotes them
 
 
 @lru_cache(maxsize=64)
@@ -33,7 +35,7 @@ def tls_context(ca_file: Path | None, verify: bool) -> ssl.SSLContext:
 def refusal(url: str, default_port: int, ca_file: Path | None) -> str:
     """Why the server's certificate is not trusted, if that is so. Nothing is sent but a handshake."""
     with suppress(OSError, ValueError):
-        parts = urlsplit(url)
+        parts = urlsplit(_without_login(url))
         if not parts.hostname:
             return ""
         with socket.create_connection((parts.hostname, parts.port or default_port), _HANDSHAKE_SECONDS) as link:
@@ -45,18 +47,17 @@ def refusal(url: str, default_port: int, ca_file: Path | None) -> str:
 
 
 def _without_login(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return _LOGIN.sub(r"\1", url)
 
 
 class Fetcher:
     """PyAV's `io_open`, for HTTP and HTTPS alone. The login goes only to the playlist's own server."""
 
     def __init__(self, url: str, ca_file: Path | None, verify: bool, timeout: float) -> None:
-        parts, logins = urlsplit(url), request.HTTPPasswordMgrWithDefaultRealm()
-        if parts.username:
-            server = f"{parts.scheme}://{urlsplit(_without_login(url)).netloc}/"
-            logins.add_password(None, server, unquote(parts.username), unquote(parts.password or ""))
+        logins = request.HTTPPasswordMgrWithDefaultRealm()
+        if login := _LOGIN.match(url):
+            user, _, password = map(unquote, login[2].partition(":"))
+            logins.add_password(None, f"{login[1]}{urlsplit(_without_login(url)).netloc}/", user, password)
         self._opener, self._timeout = request.OpenerDirector(), timeout
         for handler in (
             request.HTTPSHandler(context=tls_context(ca_file, verify)),

@@ -29,7 +29,6 @@ _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would play a .txt file as ANSI art
 _URL_SECONDS = 10
-_COVER = 0x400  # AV_DISPOSITION_ATTACHED_PIC
 _MOST_STRETCH = 8  # a pixel aspect beyond this is a mistake in the file
 _CONVERT = "if a player opens it, export it from there as H.264 in MP4"
 
@@ -85,9 +84,14 @@ class PixelAspect:
         return VideoPicture(frame, degrees, position, self._aspect)
 
 
+def _is_cover(stream: av.VideoStream) -> bool:
+    flags = getattr(stream, "disposition", None)  # old PyAV has none
+    return bool(flags and flags & type(flags).attached_pic)
+
+
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     """The first that is not a cover picture."""
-    streams = [each for each in container.streams.video if not int(getattr(each, "disposition", 0)) & _COVER]
+    streams = [each for each in container.streams.video if not _is_cover(each)]
     if not streams or container.format.name in _TEXT_FORMATS:
         kind = "sound but no video" if container.streams.audio else "no video"
         raise DamagedInput(f"{name} holds {kind}; give a video, an image or a folder of images")

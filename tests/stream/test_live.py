@@ -192,3 +192,12 @@ def test_a_decoder_that_falls_behind_skips_to_fresh_frames(mjpeg, monkeypatch):
     pictures = network.stream_pictures(Address(mjpeg(fps=200).start().url), SourceStats("door"))
     assert any(decoded[-1] - decoded[0] > 2 * len(decoded) for _ in islice(pictures, 200))
     pictures.close()
+
+
+@pytest.mark.parametrize("scheme", ["rtsp", "rtmp", "https"])
+def test_a_key_in_the_path_reaches_no_message(model, mjpeg, scheme):
+    url = mjpeg().url.replace("http", scheme) + "/${KEY}"
+    prelude = "import av\ndef fail(url, **_): raise RuntimeError(f'cannot open {url!r}')\nav.open = fail"
+    with Service("--source", url, "--model", model, prelude=prelude, KEY="hunter2") as service:
+        wait_for(lambda: "cannot open" in "".join(service.log))
+    assert "hunter2" not in "".join(service.log + service.messages)
