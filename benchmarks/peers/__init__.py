@@ -1,1 +1,1 @@
-"""Side-by-side speed against other runners. `make bench` runs it; it needs ../shared."""
+"""Side-by-side speed against other runners. `make bench` runs it."""

@@ -35,9 +35,9 @@ def _run(command: Sequence[str], folder: Path) -> tuple[int, str]:
     return child.returncode, errors or printed
 
 
-def run_onnx2tf(arguments: Sequence[str], folder: Path, extras: str = "") -> None:
+def run_onnx2tf(arguments: Sequence[str], folder: Path) -> None:
     """Convert into `folder`."""
-    requirement = f"onnx2tf{extras}=={VERSION}"
+    requirement = f"onnx2tf=={VERSION}"
     tool = [uv.find_uv_bin(), "tool", "run", "--python", PYTHON, "--from", requirement]
     # Offline comes first, so that a workstation with the tool in its cache never waits for the network.
     for network in (["--offline"], []):

@@ -15,16 +15,14 @@ def widen_stem(graph: Graph) -> Graph:
     Three channels fill little of a vector register, and the wider view of the same bytes needs no copy.
     """
     stem = graph.layers[0]
-    top, left, bottom, right = stem.padding
-    if graph.readers(IMAGE) != [stem] or any(number % 2 for number in (stem.kernel[1], stem.stride[1], left, right)):
+    (top, left, bottom, _), (kernel, bias) = stem.padding, graph.weights[stem.name]
+    if graph.readers(IMAGE) != [stem] or stem.stride[1] % 2 or stem.groups > 1:
         return graph
-    kernel, bias = graph.weights[stem.name]
-    wide = replace(
-        stem,
-        kernel=(stem.kernel[0], stem.kernel[1] // 2),
-        stride=(stem.stride[0], stem.stride[1] // 2),
-        padding=(top, left // 2, bottom, right // 2),
-    )
+    # Columns of zeros make the kernel start and end on a whole pair.
+    kernel = functional.pad(kernel, (left % 2, (left + stem.kernel[1]) % 2))
+    columns, step, before = kernel.shape[3] // 2, stem.stride[1] // 2, (left + 1) // 2
+    padding = top, before, bottom, max(columns - step - before, 0)
+    wide = replace(stem, kernel=(stem.kernel[0], columns), stride=(stem.stride[0], step), padding=padding)
     paired = kernel.unflatten(3, (-1, 2)).permute(0, 4, 1, 2, 3).flatten(1, 2)
     return replace(graph, layers=(wide, *graph.layers[1:]), weights={**graph.weights, stem.name: Weights(paired, bias)})
 

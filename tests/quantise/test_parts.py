@@ -4,6 +4,8 @@ import torch
 from calibration.graph import Graph, Weights, gate_name
 from calibration.rounding import Regression, round_kernel
 from converters.writers.rewrites import widen_stem
+from edge.model.architecture import IMAGE, Builder
+from edge.model.network import Network
 
 
 @pytest.fixture
@@ -23,6 +25,15 @@ def test_the_wide_stem_leaves_float_results_unchanged(coco_network, canvas):
     graph = Graph.of(coco_network)
     wide = widen_stem(graph).run(canvas.reshape(1, 64, 48, 6).permute(0, 3, 1, 2).float())
     torch.testing.assert_close(wide["head0"], graph.run(canvas.permute(0, 3, 1, 2).float())["head0"], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 2), (7, 2), (2, 2), (5, 4)])
+def test_a_stem_of_any_kernel_widens(canvas, kernel, stride):
+    net = Builder()
+    net.anchor_head(net.conv("stem", IMAGE, 8, kernel, stride), [(8, 8)], 1)
+    graph = Graph.of(Network(net.finish("stem", ["a"])))
+    wide = widen_stem(graph).run(canvas.reshape(1, 64, 48, 6).permute(0, 3, 1, 2).float())
+    torch.testing.assert_close(wide["stem"], graph.run(canvas.permute(0, 3, 1, 2).float())["stem"], atol=1e-4, rtol=0)
 
 
 def correlated(columns):
