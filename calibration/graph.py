@@ -65,6 +65,7 @@ class Graph:
     heads: tuple[Head, ...]
     classes: int
     size: Size | None = None  # of the input, where it serves only one
+    sparse: frozenset[str] = frozenset()  # layers ahead of a head's outputs that are computed only where the gate opens
 
     @staticmethod
     def of(network: Network, size: Size | None = None) -> "Graph":
@@ -101,9 +102,16 @@ class Graph:
 
     @cached_property
     def body(self) -> tuple[Layer, ...]:
-        """What a model file holds: every layer but the heads' outputs."""
-        heads = {name for head in self.heads for name in head.outputs}
+        """What a model file holds: every layer but the heads' outputs and the sparse ones."""
+        heads = self.sparse | {name for head in self.heads for name in head.outputs}
         return tuple(layer for layer in self.layers if layer.name not in heads)
+
+    def branch(self, output: str) -> list[Layer]:
+        """The layers that compute a head's output from what the model file gives."""
+        layers = [self.by_name[output]]
+        while layers[0].sources[0] in self.sparse:
+            layers.insert(0, self.by_name[layers[0].sources[0]])
+        return layers
 
     def readers(self, name: str) -> list[Layer]:
         return [layer for layer in self.layers if name in layer.sources]

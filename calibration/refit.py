@@ -73,7 +73,8 @@ def _activate(layer: Layer, sums: Tensor, storage: Storage) -> Tensor:
 
 class _Refit:
     def __init__(self, graph: Graph, storage: Mapping[str, Storage], scheme: Scheme, random: torch.Generator) -> None:
-        self.graph, self.storage, self.scheme, self.random = graph, storage, scheme, random
+        self.graph, self.scheme, self.random = graph, scheme, random
+        self.storage = {**storage, **dict.fromkeys(graph.sparse, Storage(None))}
         self.weights: dict[str, Weights] = {}
         self.steps: dict[str, Tensor] = {}
 
@@ -90,7 +91,7 @@ class _Refit:
         gain, shift = (_for_kernel(layer, vector) for vector in self._gain_and_shift(source))
         start = Weights(trained.kernel / gain, trained.bias - (trained.kernel / gain * shift).sum((1, 2, 3)))
         inputs = (self._load(source, kept) for kept in stored)
-        is_rounded = layer.name in self.storage and self.storage[source].params is not None
+        is_rounded = layer in self.graph.body and self.storage[source].params is not None
         if measured.is_dense:
             self.weights[layer.name] = self._round_dense(layer, start, exact, inputs) if is_rounded else start
             return
@@ -154,7 +155,10 @@ def refit(
         if layer.kind == "conv":
             source = layer.sources[0]
             state.fit(
-                layer, exact[source], stored[source], statistics[layer.name if layer.name in statistics else source]
+                layer,
+                exact[source],
+                stored[source],
+                statistics.get(layer.name) or statistics[graph.branch(layer.name)[0].sources[0]],
             )
         if graph.readers(layer.name):
             exact[layer.name] = graph.apply_to_all(layer, exact)

@@ -141,7 +141,7 @@ class OnnxWriter:
             tensors[layer.name] = self.layer(layer, [tensors[source] for source in layer.sources])
         outputs = []
         for head in self.graph.heads:
-            read = {features_name(name): self.graph.by_name[name].sources[0] for name in head.outputs}
+            read = {features_name(name): self.graph.branch(name)[0].sources[0] for name in head.outputs}
             for name, layer_name in (read | {gate_output_name(head): gate_name(head)}).items():
                 outputs.append(self.features(layer_name, tensors[layer_name], name))
         body = helper.make_graph(self.nodes, "yolo", [self.image_input()], outputs, self.constants)

@@ -8,6 +8,27 @@ from torch.nn import functional
 from calibration.graph import Graph, Weights
 from edge.model.architecture import IMAGE, Layer
 
+_LEAST_SPARSE_WORK = 50_000  # multiply-adds for each cell; a lighter branch costs less than gathering its patches
+_PATCH_CONV = "conv", (3, 3), (1, 1), (1, 1, 1, 1), "silu", 1
+
+
+def with_sparse_branches(graph: Graph) -> Graph:
+    """Leave out of the model file the costly 3x3 convolutions that no gate needs, as in YOLOv8's box branches."""
+    sparse = set()
+    for output in (name for head in graph.heads for name in head.outputs):
+        chain, layer = [], graph.by_name[graph.by_name[output].sources[0]]
+        while (
+            (layer.kind, layer.kernel, layer.stride, layer.padding, layer.activation, layer.groups) == _PATCH_CONV
+            and len(graph.readers(layer.name)) == 1
+            and (source := graph.by_name.get(layer.sources[0]))
+            and source.kind in ("conv", "add")
+        ):
+            chain.append(layer.name)
+            layer = source
+        if sum(graph.weights[name].kernel.numel() for name in chain) >= _LEAST_SPARSE_WORK:
+            sparse.update(chain)
+    return replace(graph, sparse=frozenset(sparse))
+
 
 def widen_stem(graph: Graph) -> Graph:
     """Read two pixels as one position of six channels, where the first convolution allows it.

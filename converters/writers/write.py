@@ -10,13 +10,16 @@ import onnx
 from calibration.calibrate import calibrate
 from calibration.graph import Graph, gate_name
 from calibration.plan import Plan, QuantParams, Storage
+from calibration.rounding import kernel_rows
 from converters.writers.float_check import check_against_torch
 from converters.writers.model_file import ModelFile
 from converters.writers.onnx_graph import OnnxWriter, features_name, gate_output_name
+from converters.writers.rewrites import with_sparse_branches
+from edge.detection.branch import Branch, PatchConv
 from edge.detection.bundle import Bundle
 from edge.detection.heads import Head
 from edge.detection.shapes import Size
-from edge.detection.thin_head import Branch, ThinHead
+from edge.detection.thin_head import ThinHead
 from edge.model.architecture import IMAGE
 from edge.model.network import Network
 from targets import FLOAT, TARGETS
@@ -45,10 +48,14 @@ def _thin_head(plan: Plan, head: Head, lowest_code: int | None) -> ThinHead:
 
     branches = []
     for name in head.outputs:
-        kernel, bias = plan.graph.weights[name]
-        features = output_params(plan.graph.by_name[name].sources[0])
-        weight = kernel.flatten(1).T.contiguous() * features.scale
-        branches.append(Branch(features_name(name), weight.numpy(), (bias - features.zero * weight.sum(0)).numpy()))
+        layers, parts = plan.graph.branch(name), []
+        for layer in layers:
+            kernel, bias = plan.graph.weights[layer.name]
+            scale, zero = output_params(layer.sources[0]) if layer is layers[0] else (1, 0)
+            weight = kernel_rows(kernel, 1)[0].T.contiguous() * scale
+            parts.append(PatchConv(weight.numpy(), (bias - zero * weight.sum(0)).numpy(), zero))
+        *convs, last = parts
+        branches.append(Branch(features_name(name), last.weight, last.bias, tuple(convs)))
     return ThinHead(head, tuple(branches), gate_output_name(head), *output_params(gate_name(head)))
 
 
@@ -81,6 +88,7 @@ def write_model(
     graph = Graph.of(network, sizes[0] if network.architecture.takes_one_size else None)
     if not (scheme := TARGETS[target].scheme):
         return _write_float(network, graph, sizes, folder)
+    graph = graph if TARGETS[target].gpu_workers else with_sparse_branches(graph)
     writer = importlib.import_module(f"converters.writers.{target}")
     plan = calibrate(graph, images[:CALIBRATION_IMAGES], sizes, scheme)
     return describe(network, sizes, plan, target, writer.write(plan, folder), folder)

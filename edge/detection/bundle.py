@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from edge.detection.branch import Branch, PatchConv
 from edge.detection.heads import head_from_json
 from edge.detection.shapes import Size
-from edge.detection.thin_head import Branch, ThinHead
+from edge.detection.thin_head import ThinHead
 from targets import TARGETS
 from targets.errors import UserError
 from targets.held_file import HeldFile
@@ -58,6 +59,8 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
     for thin in bundle.heads:
         for name, branch in zip(thin.head.outputs, thin.branches, strict=True):
             arrays |= {f"{name}.weight": branch.weight, f"{name}.bias": branch.bias}
+            for index, conv in enumerate(branch.convs):
+                arrays |= {f"{name}.{index}.{key}": value for key, value in conv._asdict().items()}
     np.savez(bundle.folder / HEAD_WEIGHTS, **arrays)
     files = (bundle.model_file, *bundle.companion_files, HEAD_WEIGHTS, *other_files)
     manifest = {
@@ -99,10 +102,17 @@ def read_bundle(folder: Path) -> Bundle:
         raise UserError(f"the bundle {folder} is damaged ({cause}); copy or convert it again") from error
 
 
+def _branch(name: str, features: str, arrays: Mapping[str, Any]) -> Branch:
+    convs: list[PatchConv] = []
+    while f"{name}.{len(convs)}.weight" in arrays:
+        convs.append(PatchConv(*(arrays[f"{name}.{len(convs)}.{key}"] for key in PatchConv._fields)))
+    return Branch(features, arrays[f"{name}.weight"], arrays[f"{name}.bias"], tuple(convs))
+
+
 def _thin_head(record: Mapping[str, Any], arrays: Mapping[str, Any], classes: int) -> ThinHead:
     head, features = head_from_json(record["decoding"]), record["features"]
     names = zip(head.outputs, [features] if isinstance(features, str) else features, strict=True)  # format 1 has one
-    branches = tuple(Branch(read, arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name, read in names)
+    branches = tuple(_branch(name, read, arrays) for name, read in names)
     order = head.logit_order(classes)
     if tuple(len(branch.bias) for branch in branches) != ((len(order),) if order else head.widths(classes)):
         raise ValueError("its class names do not fit its heads")

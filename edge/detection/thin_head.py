@@ -5,29 +5,16 @@ score. The rest is needed only at the handful of cells that pass the gate.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from edge.detection.boxes import Detections, Floats, Indices
+from edge.detection.branch import Branch
 from edge.detection.decoding import Selection, decode_cells, decode_grid
 from edge.detection.heads import Head
 from targets.runtime import Outputs
 
 GATE_MARGIN = 0.25  # in logits: the gate is quantised, and must not close on what the float head would pass
-
-
-class Branch(NamedTuple):
-    features: str  # the name of an output of the model file
-    weight: Floats  # (features, logits), for the features as the runtime returns them
-    bias: Floats
-
-    def logits(self, outputs: Outputs, cells: Indices | slice) -> Floats:
-        features = outputs[self.features]
-        chosen = features.reshape(-1, features.shape[3])[cells].astype(np.float32)
-        # Row by row, the products stay below the size at which BLAS wakes threads that compete with the runtime's.
-        logits: Floats = np.matmul(chosen[:, None], self.weight)[:, 0] + self.bias
-        return logits
 
 
 @dataclass(frozen=True, eq=False)

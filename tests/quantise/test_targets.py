@@ -9,7 +9,8 @@ from converters.writers.intel import IntelWriter
 from converters.writers.qdq_graph import QdqWriter
 from converters.writers.write import write_model
 from edge import Detector
-from edge.detection.bundle import read_bundle
+from edge.detection.bundle import read_bundle, write_bundle
+from edge.detection.heads import DistanceHead
 from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder
 from edge.model.checkpoint import load_checkpoint
@@ -117,3 +118,21 @@ def test_attention_and_groups_convert_once_for_every_size(tmp_path, target):
         logits = written.bundle.heads[0].logits(detector_for(written.bundle).infer(image))
         expected = network(network.prepare(torch.from_numpy(image)[None]))[0].detach()[0].flatten(1).T.numpy()
         assert np.abs(logits - expected).mean() < 0.1 * expected.std(0).mean()
+
+
+@pytest.mark.parametrize("target", ["intel", "rpi"])
+def test_a_costly_box_branch_runs_only_at_chosen_cells(tmp_path, target):
+    torch.manual_seed(0)
+    net = Builder()
+    neck = net.conv("neck", IMAGE, 48, 3, 8)
+    net.head(DistanceHead, [net.conv("second", net.conv("first", neck, 64, 3), 64, 3), net.conv("own", neck, 8)], 2)
+    network, random = Network(net.finish("wide", "ab")).eval(), np.random.default_rng(0)
+    images = [random.integers(0, 256, (48, 64, 3), np.uint8) for _ in range(25)]
+    write_bundle(write_model(target, network, [Size(64, 48)], images[:-1], tmp_path).bundle)
+    detector = Detector(tmp_path)
+    (thin,), outputs = detector.bundle.heads, detector.infer(images[-1])
+    expected = network(network.prepare(torch.from_numpy(images[-1])[None]))[0].detach()[0].flatten(1).T.numpy()
+    assert [len(branch.convs) for branch in thin.branches] == [2, 0]
+    assert np.abs(thin.logits(outputs) - expected)[:, :64].max() < 0.2 * expected[:, :64].std(0).mean()
+    for cells in ([0], [7, 8], [3, 20, 21, 47]):  # corners, a row's two ends, and neighbours
+        np.testing.assert_allclose(thin.logits(outputs, np.array(cells)), thin.logits(outputs)[cells], atol=1e-5)
