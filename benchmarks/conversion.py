@@ -1,16 +1,18 @@
 """Time `python -m converters` and `python -m edge.evaluate` on each target, and measure agreement on coco-val."""
 
+import argparse
 import json
 import runpy
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers.inputs import DATA, SHARED, WORK
+from benchmarks.peers.inputs import DATA, SHARED, WEIGHTS, WORK
 from converters.comparison import workers_for
 from edge.detection.bundle import read_bundle
 from edge.detection.decoding import Selection
@@ -25,9 +27,10 @@ def timed(*arguments: str | Path) -> tuple[bytes, float]:
     return finished.stdout, time.monotonic() - started
 
 
-def agreement(folder: Path) -> float:
-    reference = json.loads((DATA / "reference/yolov5n-coco-val.json").read_text())
-    workers = workers_for(replace(read_bundle(folder), sizes=(Size(640, 640),)))
+def agreement(model: str, folder: Path) -> float:
+    reference = json.loads((DATA / f"reference/{model}-coco-val.json").read_text())
+    side = max(map(max, (bundle := read_bundle(folder)).sizes))
+    workers = workers_for(replace(bundle, sizes=(Size(side, side),)))
     found = workers.detect(
         [DATA / "coco-val/images" / name for name in reference], Selection(CONVERTED_CONF), "Scoring"
     )
@@ -36,14 +39,18 @@ def agreement(folder: Path) -> float:
 
 
 def main() -> None:
-    print("| Target | Agreement | mAP50-95 | Conversion, s | Evaluation, s |\n|---|---|---|---|---|")
-    for target in sys.argv[1:] or TARGETS:
-        out, weights, calib = WORK / f"yolov5n-640-{target}", DATA / "weights/yolov5n.pt", DATA / "coco-train"
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.conversion", description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=WEIGHTS, default=list(WEIGHTS))
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
+    options = parser.parse_args()
+    print("| Model | Target | Agreement | mAP50-95 | Conversion, s | Evaluation, s |\n|---|---|---|---|---|---|")
+    for model, target in product(options.models, options.targets):
+        out, weights, calib = WORK / f"{model}-{target}", DATA / "weights" / WEIGHTS[model], DATA / "coco-train"
         _, converting = timed("converters", "--target", target, "--weights", weights, "--calib", calib, "--out", out)
-        runtime = ["--runtime", "onnx"] * (target == "jetson")
-        scores, evaluating = timed("edge.evaluate", "--model", out, "--data", DATA / "coco-val", "--json", *runtime)
-        accuracy = f"{agreement(out):.1f} | {100 * json.loads(scores)['map']:.1f}"
-        print(f"| {target} | {accuracy} | {converting:.0f} | {evaluating:.1f} |", flush=True)
+        scoring = ["--data", str(DATA / "coco-val"), "--runtime", TARGETS[target].checked_on.name]
+        scores, evaluating = timed("edge.evaluate", "--model", out, "--json", *scoring)
+        accuracy = f"{agreement(model, out):.1f} | {100 * json.loads(scores)['map']:.1f}"
+        print(f"| {model} | {target} | {accuracy} | {converting:.0f} | {evaluating:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

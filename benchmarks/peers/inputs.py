@@ -33,7 +33,6 @@ OFFLINE = ["unshare", "--map-root-user", "--net"]
 PEERS = ("ultralytics==8.4.190", "openvino", "nncf", "ncnn", "pnnx==20260526", "litert-torch", "ai-edge-quantizer")
 WEIGHTS = {"yolo26n": "yolo26n.pt", "yolov8n": "yolov8n.pt", "yolov5n": "yolov5n.pt", "yolox-nano": "yolox_nano.onnx"}
 FRAMES = 150
-_SIZES = {"vga": Size(640, 480), "1080p": Size(1920, 1080)}
 
 
 @cache
@@ -49,8 +48,8 @@ def peers_bin() -> Path:
 
 def _scene(name: str) -> Iterator[Pixels]:
     people = islice(video_pictures(DATA / "video/people-720p.mp4"), FRAMES)
-    if name in _SIZES:
-        return (picture.bgr(_SIZES[name]) for picture in people)
+    if name == "1080p":
+        return (picture.bgr(Size(1920, 1080)) for picture in people)
     if name == "empty":
         floor = next(people).bgr()[430:]
         sheet = cv2.resize(floor, (1280 + FRAMES, 720))
