@@ -30,10 +30,11 @@ train: $(READY) ## train a detector: DATA [WEIGHTS MODEL WIDTH SIZE EPOCHS BATCH
 		$(call option,--batch,BATCH) $(call option,--hyp,HYP) $(call option,--out,OUT) $(call option,--resume,RESUME)
 
 .PHONY: convert
-convert: $(READY) ## make a bundle: TARGET=rpi|intel|jetson|onnx [WEIGHTS CALIB VAL SIZE OUT]
+convert: $(READY) ## make a bundle: TARGET=rpi|intel|jetson|onnx [WEIGHTS NAMES CALIB VAL SIZE OUT]
 	$(if $(value TARGET),,$(error name a target: make convert TARGET=rpi, intel, jetson or onnx))
 	@$(BIN)/python -m converters $(call option,--target,TARGET) $(call option,--weights,WEIGHTS) \
-		$(call option,--calib,CALIB) $(call option,--val,VAL) $(call option,--size,SIZE) $(call option,--out,OUT)
+		$(call option,--names,NAMES) $(call option,--calib,CALIB) $(call option,--val,VAL) $(call option,--size,SIZE) \
+		$(call option,--out,OUT)
 
 test: $(READY) ## run ruff, mypy, import-linter and pytest
 	$(BIN)/ruff check .

@@ -10,8 +10,11 @@ def main() -> None:
     parser.add_argument(
         "--weights",
         type=user_path,
-        help="a checkpoint, a YOLOv5 .pt, Darknet's .weights or .cfg, or an official model such as yolov5s "
-        "(default: the newest training run in runs/, or else the official yolov5n)",
+        help="a checkpoint, a .pt, an .onnx, Darknet's .weights or .cfg, or an official model such as yolo26s "
+        "(default: the newest training run in runs/, or else the official yolo26n)",
+    )
+    parser.add_argument(
+        "--names", type=user_path, metavar="FILE", help="class names, one a line (default: the model's)"
     )
     parser.add_argument(
         "--calib",

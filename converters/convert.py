@@ -88,13 +88,14 @@ def convert(
     val: Path | None = None,
     size: str | None = None,
     out: Path | None = None,
+    names: Path | None = None,
 ) -> Report:
     """Convert with the command's defaults. On any failure, `out` stays as it was."""
     if target not in TARGETS:
         raise UserError(f"there is no target {target!r}; choose from: {', '.join(TARGETS)}")
     out = out or Path("build", target)
     with publishing(out) as folder, scratch_folder() as scratch:
-        inputs = gather(TARGETS[target], weights, calib, val, size)
+        inputs = gather(TARGETS[target], weights, calib, val, size, names)
         network = inputs.checkpoint.network
         written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
         write_bundle(replace(written.bundle, origin=_origin(inputs)), write_selftest(written.bundle))

@@ -40,7 +40,7 @@ def _find_weights(weights: Path | None) -> tuple[Path, bool]:
                 log.info("No weights given: taking the newest training run")
                 return path, False
             log.info("Passing over %s, which is blind to whatever the recording that it was tuned to lacked", path)
-        log.info("No weights given, and no training run in %s/: taking the official YOLOv5n", RUNS)
+        log.info("No weights given, and no training run in %s/: taking the official YOLO26n", RUNS)
         return official_weights(), True
     return locate_weights(weights)
 
@@ -85,9 +85,16 @@ def _choose_images(source: Source | None, evaluation: EvaluationSet | None, size
     return Chosen(calibration, list(Files(evaluation.path, evaluation.images).read(HELD_OUT_IMAGES, sizes)))
 
 
-def gather(target: Target, weights: Path | None, calib: Path | None, val: Path | None, size: str | None) -> Inputs:
+def gather(
+    target: Target,
+    weights: Path | None,
+    calib: Path | None,
+    val: Path | None,
+    size: str | None,
+    names: Path | None = None,
+) -> Inputs:
     weights, official = _find_weights(weights)
-    checkpoint = load_checkpoint(weights)
+    checkpoint = load_checkpoint(weights, names)
     if weights.suffix.lower() == ".cfg":  # a bundle records the hash of the weights themselves
         weights = find_part(weights, ".weights")
     log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")

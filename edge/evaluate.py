@@ -1,6 +1,7 @@
-"""Score a bundle or a checkpoint on a labelled dataset, with the COCO metrics."""
+"""Score a bundle, a checkpoint or another program's model on a labelled dataset, with the COCO metrics."""
 
 import json
+import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +16,10 @@ from targets.errors import UserError, install_command
 if TYPE_CHECKING:
     from edge.evaluation.scoring import Model
 
+_MODELS = "a bundle's folder, a checkpoint, a .pt, an .onnx, Darknet's .weights or an official name such as yolo26n"
+
+log = logging.getLogger(__name__)
+
 
 class Opened(NamedTuple):
     make: Callable[[int], "Model"]  # a copy with so many threads
@@ -22,17 +27,21 @@ class Opened(NamedTuple):
     trained_on: str | None
 
 
-def _open_bundle(folder: Path, size: str | None, runtime: str | None) -> Opened:
+def _open_bundle(folder: Path, size: str | None, runtime: str | None, names: Path | None) -> Opened:
     if size:
         raise UserError("a bundle's input sizes are fixed; leave --size out, or convert again at that size")
+    if names:
+        raise UserError("a bundle has its names; leave --names out, or convert again with it")
     bundle = read_bundle(folder)
     trained = bundle.origin.get("fingerprint"), bundle.origin.get("dataset")
     return Opened(lambda threads: Detector(bundle, runtime=runtime, threads=threads), *trained)
 
 
-def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opened:
-    if not path.is_file():
-        raise UserError(f"there is no model {path}; give a bundle's folder or a checkpoint")
+def _open_checkpoint(path: Path, size: str | None, runtime: str | None, names: Path | None) -> Opened:
+    from edge.model.locations import locate_weights
+
+    if not (path := locate_weights(path)[0]).is_file():
+        raise UserError(f"there is no model {path}; give {_MODELS}")
     if runtime:
         raise UserError("a checkpoint runs in torch; leave --runtime out, or give a bundle")
     try:
@@ -42,7 +51,9 @@ def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opene
     from edge.model.checkpoint import load_checkpoint
     from edge.model.predictor import Predictor
 
-    checkpoint = load_checkpoint(path)
+    checkpoint = load_checkpoint(path, names)
+    for note in checkpoint.notes:
+        log.info("%s", note)
     network = checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
     sizes = network.architecture.input_sizes(size or checkpoint.size or "640")
 
@@ -54,14 +65,19 @@ def _open_checkpoint(path: Path, size: str | None, runtime: str | None) -> Opene
 
 
 def evaluate(
-    model: Path, data: Path, split: str = "val", size: str | None = None, runtime: str | None = None
+    model: Path,
+    data: Path,
+    split: str = "val",
+    size: str | None = None,
+    runtime: str | None = None,
+    names: Path | None = None,
 ) -> dict[str, Any]:
     """What `--json` prints."""
     from edge.data import load_dataset
     from edge.data.provenance import scoring_samples
     from edge.evaluation.scoring import EvaluationSet, Workers, log_problems, scores_as_json
 
-    make, fingerprint, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime)
+    make, fingerprint, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime, names)
     workers, dataset = Workers(make), load_dataset(data)
     log_problems(dataset)
     samples = scoring_samples(dataset, split, fingerprint, trained_on)
@@ -84,14 +100,17 @@ def _table(result: Mapping[str, Any]) -> str:
 
 def main() -> None:
     parser = Parser(prog="edge-yolo evaluate", description=__doc__)
-    parser.add_argument("--model", type=user_path, required=True, help="a bundle's folder, or a checkpoint")
+    parser.add_argument("--model", type=user_path, required=True, help=_MODELS)
+    parser.add_argument(
+        "--names", type=user_path, metavar="FILE", help="class names, one a line (default: the model's)"
+    )
     parser.add_argument("--data", type=user_path, required=True, help="a labelled dataset's folder or file")
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
     parser.add_argument("--size", help="a checkpoint's input, as 640 or 640x384 (default: what it was trained at)")
     parser.add_argument("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
     parser.add_argument("--json", action="store_true", help="print one JSON object, with scores as fractions of 1")
     args = parser.parse_args()
-    result = evaluate(args.model, args.data, args.split, args.size, args.runtime)
+    result = evaluate(args.model, args.data, args.split, args.size, args.runtime, args.names)
     print(json.dumps(result) if args.json else _table(result))
 
 

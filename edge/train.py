@@ -36,7 +36,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--weights",
         type=user_path,
-        help="to fine-tune: a checkpoint, .pt, Darknet .weights or official model",
+        help="to fine-tune: a checkpoint, .pt, .onnx, Darknet .weights or official model",
     )
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
     add("--width", type=_width, help="multiplies the model's channels; 0.125 trains on a CPU (default: 1)")

@@ -1,7 +1,6 @@
 """Our checkpoints: safetensors, with a version and the architecture in the header."""
 
 import json
-import logging
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,17 +11,17 @@ import safetensors.torch
 
 from edge.data.class_names import read_names
 from edge.model.architecture import Architecture
+from edge.model.downloads import is_official
 from edge.model.importers import Imported, numbered_classes
 from edge.model.importers.darknet import read_darknet
 from edge.model.importers.darknet_files import SUFFIXES as DARKNET_SUFFIXES
 from edge.model.importers.pickled import read_pickled
 from edge.model.network import Network, network_with
+from edge.model.releases import COCO_NAMES
 from targets.errors import UserError, first_line, install_command
 
 FORMAT_VERSION = 2
 _HEADER_KEY = "edge-yolo"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,22 +65,24 @@ def load_checkpoint(path: Path, names: Path | None = None) -> Checkpoint:
     `names` is a file of class names, one a line, which replace any that the weights have.
     """
     if not path.is_file():
-        raise UserError(f"there is no weights file {path}; give a .safetensors, .pt, .onnx or Darknet .weights")
+        cure = "give a .safetensors, .pt, .onnx or Darknet .weights, or an official name such as yolo26n"
+        raise UserError(f"there is no weights file {path}; {cure}")
     imported = _import(path, find_names=names is None)
     checkpoint = Checkpoint(**imported._asdict()) if imported else _read_safetensors(path)
     network = checkpoint.network.eval()
     if not all(tensor.isfinite().all() for tensor in network.state_dict().values()):
         raise UserError(f"{path} has weights that are NaN or infinite; use an earlier checkpoint of the run")
     own = network.architecture.class_names
+    is_unnamed = imported is not None and own == numbered_classes(len(own))
     if names:
         if len(given := read_names(names)) != len(own):
             raise UserError(f"{names} has {len(given)} names, and {path} has {len(own)} classes; give one name a line")
         network.architecture = replace(network.architecture, class_names=given)
-    elif imported and own == numbered_classes(len(own)):
-        note = "These weights name no classes, so the classes are numbers. --names FILE gives names, one a line."
-        checkpoint = replace(checkpoint, notes=(*checkpoint.notes, note))
-    for note in checkpoint.notes:
-        log.info("%s", note)
+    elif is_unnamed and is_official(path):
+        network.architecture = replace(network.architecture, class_names=COCO_NAMES)
+    elif is_unnamed:
+        note = "These weights name no classes, so the classes are numbers. To name them, give --names a file of names."
+        return replace(checkpoint, notes=(*checkpoint.notes, note))
     return checkpoint
 
 
