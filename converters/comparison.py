@@ -26,6 +26,7 @@ from targets.runtime import Pixels
 TIMED_RUNS = 15
 RAW_IMAGES = 16  # each has thousands of cells
 SAME_BOX_IOU = 0.8
+TRACE_CONF = 0.1
 
 
 def workers_for(bundle: Bundle) -> Workers:
@@ -55,22 +56,31 @@ def detect_held_out(models: Sequence[Workers], images: Sequence[Pixels]) -> list
     return [workers.detect(images, Selection(conf), "Comparing") for workers, conf in zip(models, confs, strict=False)]
 
 
-def lost_boxes(reference: Detections, readings: Detections, converted: Detections) -> NDArray[np.bool_]:
-    """For each of float's boxes, whether INT8 has none there with nearly its score, or one that it would report.
+def _same_place(first: Detections, second: Detections) -> NDArray[np.bool_]:
+    return box_iou(first.xyxy, second.xyxy) > DEPLOYED.iou
 
-    A box is there if NMS would take it for the same object. `readings` are float's boxes with every class that passes
-    the threshold: where float hesitates between a car and a truck, either will do.
+
+def _same_class(first: Detections, second: Detections) -> NDArray[np.bool_]:
+    return np.equal.outer(first.class_ids, second.class_ids)
+
+
+def lost_boxes(reference: Detections, readings: Detections, converted: Detections) -> NDArray[np.bool_]:
+    """For each of float's boxes, whether INT8 has none there that it would report, or that has half the score.
+
+    A box is there if NMS would take it for the same object. `readings` are float's boxes with every class that it
+    considers: where it would report a car or a truck, either will do.
     """
+    readings = readings[readings.scores > DEPLOYED.conf]
     same_box = box_iou(reference.xyxy, readings.xyxy) > SAME_BOX_IOU
-    second_reading = same_box.astype(np.float32) @ (readings.class_ids[:, None] == converted.class_ids) > 0
-    same_class = second_reading | (reference.class_ids[:, None] == converted.class_ids)
+    second_reading = same_box.astype(np.float32) @ _same_class(readings, converted) > 0
+    there = _same_place(reference, converted) & (second_reading | _same_class(reference, converted))
     least_score = DEPLOYED.conf * np.minimum(reference.scores / CONFIDENT, 1)
-    there = box_iou(reference.xyxy, converted.xyxy) > DEPLOYED.iou
-    return np.asarray(~(there & same_class & (converted.scores > least_score[:, None])).any(axis=1))
+    return np.asarray(~(there & (converted.scores > least_score[:, None])).any(axis=1))
 
 
 def _invented_boxes(converted: Detections, readings: Detections) -> int:
-    return int(lost_boxes(converted[converted.scores >= CONFIDENT], Detections.empty(), readings).sum())
+    confident = converted[converted.scores >= CONFIDENT]
+    return int((~(_same_place(confident, readings) & _same_class(confident, readings)).any(axis=1)).sum())
 
 
 def _logits(detector: Detector, image: Pixels) -> list[Floats]:
@@ -80,7 +90,7 @@ def _logits(detector: Detector, image: Pixels) -> list[Floats]:
 
 
 def output_error(models: Sequence[Workers], images: Sequence[Pixels]) -> float:
-    """The RMS error over all cells of the worst channel of any head, as a share of that channel's spread in float."""
+    """The RMS error over all cells of the worst channel of any head, as a share of that channel's scale in float."""
     detectors = [cast("Detector", workers.models[0]) for workers in models]
     moments = []
     for index in spread(len(images), RAW_IMAGES):
@@ -88,8 +98,10 @@ def output_error(models: Sequence[Workers], images: Sequence[Pixels]) -> float:
         parts = [[exact.mean(0), exact.var(0), np.square(rounded - exact).mean(0)] for exact, rounded in heads]
         moments.append(np.concatenate(parts, axis=1))
     means, variances, errors = np.stack(moments, axis=1)
-    # On blank images the logits hardly vary, and then a whole logit is the measure.
-    return float(np.sqrt(errors.mean(0) / np.maximum(variances.mean(0) + means.var(0), 1)).max())
+    spreads = np.sqrt(variances.mean(0) + means.var(0))
+    # On empty scenes logits hardly vary. A whole one is then the measure, or more for those far from any decision.
+    scales = np.maximum(spreads, np.abs(means.mean(0)) / 4).clip(min=1)
+    return float((np.sqrt(errors.mean(0)) / scales).max())
 
 
 def fidelity_of(
@@ -121,7 +133,7 @@ def checked_fidelity(
     models: Sequence[Workers], images: Sequence[Pixels], found: Sequence[Sequence[Detections]]
 ) -> Fidelity:
     """Raises unless INT8 passes. `found` is from `detect_held_out`."""
-    readings = models[0].detect(images, Selection(REFERENCE_CONF, every_class=True), "Comparing")
+    readings = models[0].detect(images, Selection(TRACE_CONF, every_class=True), "Comparing")
     fidelity = fidelity_of(found[0], readings, found[1], lambda: output_error(models, images))
     if not (verdict := fidelity.verdict()).passed:
         raise UserError(

@@ -113,7 +113,7 @@ class Report:
             f"box is lost if INT8 does not report that object at the runner's default score of {DEPLOYED.conf}."
         )
         if self.fidelity and self.fidelity.output_error is not None:
-            terms += " Raw outputs are what boxes are decoded from, and spread is how much one varies over the images."
+            terms += " Raw outputs are what boxes are decoded from, and the scale of one is about how much it varies."
         return terms
 
     def notes(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from edge.evaluation.metrics import DEPLOYED
 
-CONFIDENT = 0.4  # twice the odds of the deployed threshold, which is further than rounding moves a score
+CONFIDENT = 0.5  # twice the deployed threshold, which is further than rounding moves a score
 ENOUGH_BOXES = 10  # with fewer, one box moves a share by over a tenth
 LEAST_AGREEMENT, LEAST_AGREEMENT_OF_FEW = 50, 10
 LARGEST_OUTPUT_ERROR = 0.5
@@ -39,7 +39,7 @@ class Fidelity:
     confident_boxes: int  # float's
     lost_confident_boxes: int
     lost_boxes: int  # among all of float's
-    invented_boxes: int  # confident in INT8, and not reported by float
+    invented_boxes: int  # confident in INT8, where float has no trace of them
     output_error: float | None  # measured where there are too few confident boxes to judge by
 
     def checks(self) -> list[Check]:
@@ -49,7 +49,7 @@ class Fidelity:
             found = f"only {confident}" if confident else "no"
             reason = (
                 f"float finds {found} confident box{'' if confident == 1 else 'es'}, so the raw outputs were compared, "
-                f"and INT8's error in the worst one is {error:.0%} of its spread"
+                f"and INT8's error in the worst one is {error:.0%} of its scale"
             )
             checks.append(Check(error <= LARGEST_OUTPUT_ERROR, reason, f"at most {LARGEST_OUTPUT_ERROR:.0%}"))
         if confident:
@@ -58,7 +58,7 @@ class Fidelity:
         if boxes:
             reason = f"INT8 loses {self.lost_boxes} of all float's {boxes} boxes, weak ones included"
             checks.append(_at_most(self.lost_boxes, boxes, 3, reason, "a third"))
-        reason = f"INT8 adds {self.invented_boxes} confident boxes that float does not report"
+        reason = f"INT8 adds {self.invented_boxes} confident boxes of which float has no trace"
         checks.append(_at_most(self.invented_boxes, boxes, 10, reason, "a tenth of float's boxes"))
         most = 5 * (boxes + ENOUGH_BOXES)
         reason = f"INT8 reports {self.int8_boxes} boxes at score {DEPLOYED.conf} where float reports {boxes}"

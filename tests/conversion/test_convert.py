@@ -156,7 +156,7 @@ def test_where_float_finds_nothing_the_raw_outputs_decide(toy_weights, tmp_path,
     report = convert("jetson", toy_weights, tmp_path)
     assert report.fidelity.agreement is None
     assert re.match(r"Passed: .*raw outputs.*\(pass mark: at most 50%\)", report.summary())
-    for change in (shift_logit(0, 1), shift_logit(4, -1), shift_logit(7, math.nan)):
+    for change in (shift_logit(0, 1), shift_logit(4, -3), shift_logit(7, math.nan)):
         after_writing(monkeypatch, change)
         with pytest.raises(UserError, match=r"nothing was published.*raw outputs"):
             convert("jetson", toy_weights, tmp_path)

@@ -52,6 +52,10 @@ def test_a_box_in_the_wrong_place_or_of_the_wrong_class_is_lost():
         assert "loses 20 of float's 20 confident" in verdict(reference, wrong).reason
 
 
+def test_a_box_that_float_nearly_reports_is_not_invented():
+    assert verdict(row_of([0.9] * 10), row_of([0.9] * 10 + [0.5] * 5), [row_of([0] * 10 + [0.2] * 5)]).passed
+
+
 def test_either_class_will_do_where_float_hesitates():
     reference, trucks = row_of([0.5] * 20), [0] * 15 + [0.49] * 5
     converted = Detections.join([row_of([0.5] * 15), row_of(trucks, class_id=1)])
