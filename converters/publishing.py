@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -25,15 +25,15 @@ def _bundle_files(folder: Path) -> set[str]:
     raise UserError(f"{folder} is not a bundle, so it is not replaced; give another --out, or remove it")
 
 
-def _settle(previous: Path, folder: Path, scratch: Path) -> None:
+def _settle(previous: Path, folder: Path, scratch: Path, marker: str) -> None:
     """End a swap, which may have been cut short: the previous bundle goes back unless a new one has its place."""
     if previous.exists():
-        previous.rename(Path(tempfile.mkdtemp(dir=scratch)) if (folder / MANIFEST).exists() else folder)
+        previous.rename(Path(tempfile.mkdtemp(dir=scratch)) if (folder / marker).exists() else folder)
 
 
-def _carry_over(folder: Path, new: Path) -> None:
+def _carry_over(folder: Path, new: Path, written: set[str]) -> None:
     """What the user keeps beside a bundle, such as a config file, stays with it."""
-    replaced = _bundle_files(folder) | {path.name for path in new.iterdir()}
+    replaced = written | {path.name for path in new.iterdir()}
 
     def leave_out(parent: str, _: list[str]) -> set[str]:
         return replaced if Path(parent) == folder else set()
@@ -42,7 +42,7 @@ def _carry_over(folder: Path, new: Path) -> None:
 
 
 @contextmanager
-def _parents_of(folder: Path) -> Iterator[None]:
+def parents_of(folder: Path) -> Iterator[None]:
     """Those that had to be made are removed again if they stay empty."""
     missing = [parent for parent in folder.parents if not parent.exists()]
     try:
@@ -55,20 +55,25 @@ def _parents_of(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def publishing(folder: Path) -> Iterator[Path]:
-    """Gives an empty folder, which takes the place of `folder` if the block succeeds."""
-    _bundle_files(folder)
+def publishing(
+    folder: Path, marker: str = MANIFEST, written: Callable[[Path], set[str]] = _bundle_files
+) -> Iterator[Path]:
+    """Gives an empty folder, which takes the place of `folder` if the block succeeds.
+
+    Every finished folder of the kind has the file `marker`. `written` names its files, and refuses any other folder.
+    """
+    written(folder)
     folder = folder.resolve()
     previous = folder.with_name(f".{folder.name}.previous-bundle")  # not in the scratch folder, which a kill forfeits
-    with _parents_of(folder), scratch_folder(folder.parent) as scratch:
-        _settle(previous, folder, scratch)
+    with parents_of(folder), scratch_folder(folder.parent) as scratch:
+        _settle(previous, folder, scratch, marker)
         new = scratch / "new"  # a folder of its own, as the scratch folder is readable only by its owner
         new.mkdir()
         yield new
         try:
             if folder.exists():
-                _carry_over(folder, new)
+                _carry_over(folder, new, written(folder))
                 folder.rename(previous)
             new.rename(folder)
         finally:
-            _settle(previous, folder, scratch)
+            _settle(previous, folder, scratch, marker)

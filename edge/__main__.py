@@ -10,6 +10,7 @@ from targets.errors import UserError
 COMMANDS = {
     "run": ("edge.run", "detect objects in cameras, streams, videos and images"),
     "convert": ("converters", "turn a model into a bundle for one target"),
+    "export": ("converters.export", "write a detector for other programs, as ONNX or for OpenVINO"),
     "train": ("edge.train", "train or fine-tune a detector"),
     "evaluate": ("edge.evaluate", "score a model on a labelled dataset"),
     "data": ("edge.data", "check a dataset"),

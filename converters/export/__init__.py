@@ -1,0 +1,1 @@
+"""A whole detector in a standard file, for other programs to run."""
