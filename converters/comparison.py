@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ TIMED_RUNS = 15
 RAW_IMAGES = 16  # each has thousands of cells
 SAME_BOX_IOU = 0.8
 TRACE_CONF = 0.1
+Logits = Callable[[Any, Pixels], list[Floats]]  # from a model and an image to its raw outputs, as (cells, channels)
 
 
 def workers_for(bundle: Bundle) -> Workers:
@@ -89,12 +90,11 @@ def _logits(detector: Detector, image: Pixels) -> list[Floats]:
     return [head.logits(outputs) for head in detector.bundle.heads]
 
 
-def output_error(models: Sequence[Workers], images: Sequence[Pixels]) -> float:
+def output_error(models: Sequence[Workers], images: Sequence[Pixels], logits: Logits = _logits) -> float:
     """The RMS error over all cells of the worst channel of any head, as a share of that channel's scale in float."""
-    detectors = [cast("Detector", workers.models[0]) for workers in models]
     moments = []
     for index in spread(len(images), RAW_IMAGES):
-        heads = zip(*(_logits(detector, images[index]) for detector in detectors), strict=True)
+        heads = zip(*(logits(workers.models[0], images[index]) for workers in models), strict=True)
         parts = [[exact.mean(0), exact.var(0), np.square(rounded - exact).mean(0)] for exact, rounded in heads]
         moments.append(np.concatenate(parts, axis=1))
     means, variances, errors = np.stack(moments, axis=1)
@@ -130,11 +130,11 @@ def fidelity_of(
 
 
 def checked_fidelity(
-    models: Sequence[Workers], images: Sequence[Pixels], found: Sequence[Sequence[Detections]]
+    models: Sequence[Workers], images: Sequence[Pixels], found: Sequence[Sequence[Detections]], logits: Logits = _logits
 ) -> Fidelity:
     """Raises unless INT8 passes. `found` is from `detect_held_out`."""
     readings = models[0].detect(images, Selection(TRACE_CONF, every_class=True), "Comparing")
-    fidelity = fidelity_of(found[0], readings, found[1], lambda: output_error(models, images))
+    fidelity = fidelity_of(found[0], readings, found[1], lambda: output_error(models, images, logits))
     if not (verdict := fidelity.verdict()).passed:
         raise UserError(
             f"the INT8 model is broken, so nothing was published: on {len(images)} held-out images, {verdict}; "

@@ -27,7 +27,7 @@ each_format = pytest.mark.parametrize("format", OUT)
 def given(tmp_path_factory):
     folder = tmp_path_factory.mktemp("given")
     save_checkpoint(Checkpoint(toy_network(NAMES), "256", licence="MIT"), folder / "toy.safetensors")
-    return {"weights": folder / "toy.safetensors", "calib": squares_dataset(folder / "squares", 24)}
+    return {"weights": folder / "toy.safetensors", "calib": squares_dataset(folder / "squares", 30)}
 
 
 def contents(folder):
@@ -66,7 +66,7 @@ def test_an_export_is_replaced_but_not_by_a_wrong_one(given, tmp_path, monkeypat
 
     priors = graphs.all_priors
     monkeypatch.setattr(graphs, "all_priors", lambda *grid: priors(*grid) + 1)
-    with pytest.raises(UserError, match="differs from torch" if format == "onnx" else "INT8 model is broken"):
+    with pytest.raises(UserError, match="differs from torch"):
         export(format, **given, out=out)
     assert contents(tmp_path) == before
 
@@ -74,6 +74,21 @@ def test_an_export_is_replaced_but_not_by_a_wrong_one(given, tmp_path, monkeypat
     with pytest.raises(UserError, match="not as an export wrote it"):
         export(format, **given, out=out)
     assert labels.read_text() == "0 renamed\n"
+
+
+@pytest.mark.parametrize("objects", [True, False])
+def test_broken_int8_is_not_published(given, tmp_path, monkeypatch, objects):
+    network = toy_network()
+    network.conv("head0").conv.bias[4] -= 0 if objects else 40
+    save_checkpoint(Checkpoint(network, "256"), weights := tmp_path / "toy.safetensors")
+    fidelity = export("openvino", weights, given["calib"], out=tmp_path / "good").fidelity
+    assert bool(fidelity.float_boxes) == objects == (fidelity.output_error is None)
+
+    monkeypatch.setattr(graphs, "LAST_CODE", 25)
+    monkeypatch.setattr(exporting, "check_float", lambda *_: ())
+    with pytest.raises(UserError, match="INT8 model is broken"):
+        export("openvino", weights, given["calib"], out=tmp_path / "bad")
+    assert {path.name for path in tmp_path.iterdir()} == {"good", weights.name}
 
 
 @each_format
