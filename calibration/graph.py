@@ -66,6 +66,7 @@ class Graph:
     classes: int
     size: Size | None = None  # of the input, where it serves only one
     sparse: frozenset[str] = frozenset()  # layers ahead of a head's outputs that are computed only where the gate opens
+    whole: bool = False  # whether the file will hold the heads' outputs too, so that their kernels are rounded
 
     @staticmethod
     def of(network: Network, size: Size | None = None) -> "Graph":

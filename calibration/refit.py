@@ -91,7 +91,7 @@ class _Refit:
         gain, shift = (_for_kernel(layer, vector) for vector in self._gain_and_shift(source))
         start = Weights(trained.kernel / gain, trained.bias - (trained.kernel / gain * shift).sum((1, 2, 3)))
         inputs = (self._load(source, kept) for kept in stored)
-        is_rounded = layer in self.graph.body and self.storage[source].params is not None
+        is_rounded = (self.graph.whole or layer in self.graph.body) and self.storage[source].params is not None
         if measured.is_dense:
             self.weights[layer.name] = self._round_dense(layer, start, exact, inputs) if is_rounded else start
             return

@@ -90,4 +90,4 @@ def int8_model(network: Network, size: Size, images: Sequence[Pixels]) -> onnx.M
     assert INTEL.scheme
     graph = _with_first_kernels(Graph.of(network, size), lambda kernel: kernel.flip(1))
     swapped = [np.ascontiguousarray(image[..., ::-1]) for image in images]
-    return WholeIntelWriter(calibrate(graph, swapped, [size], INTEL.scheme, round_heads=True)).model()
+    return WholeIntelWriter(calibrate(replace(graph, whole=True), swapped, [size], INTEL.scheme)).model()
