@@ -37,9 +37,9 @@ convert: $(READY) ## make a bundle: TARGET=rpi|intel|jetson|onnx [WEIGHTS NAMES 
 		$(call option,--out,OUT)
 
 .PHONY: export
-export: $(READY) ## write a detector for other programs [FORMAT=onnx|openvino WEIGHTS CALIB SIZE OUT]
+export: $(READY) ## write a detector for other programs [FORMAT=onnx|openvino WEIGHTS NAMES CALIB SIZE OUT]
 	@$(BIN)/python -m converters.export $(call option,--format,FORMAT) $(call option,--weights,WEIGHTS) \
-		$(call option,--calib,CALIB) $(call option,--size,SIZE) $(call option,--out,OUT)
+		$(call option,--names,NAMES) $(call option,--calib,CALIB) $(call option,--size,SIZE) $(call option,--out,OUT)
 
 test: $(READY) ## run ruff, mypy, import-linter and pytest
 	$(BIN)/ruff check .

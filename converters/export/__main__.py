@@ -18,6 +18,9 @@ def main() -> None:
         type=user_path,
         help="for openvino: images, a video or a dataset to calibrate on (default: the checkpoint's dataset)",
     )
+    parser.add_argument(
+        "--names", type=user_path, metavar="FILE", help="class names, one a line (default: the model's)"
+    )
     parser.add_argument("--size", help="the input, as 640x384, or 640 for a square (default: the checkpoint's, or 640)")
     parser.add_argument(
         "--out",

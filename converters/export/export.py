@@ -83,6 +83,7 @@ def export(
     calib: Path | None = None,
     size: str | None = None,
     out: Path | None = None,
+    names: Path | None = None,
 ) -> Exported:
     """Export with the command's defaults. On any failure, `out` stays as it was."""
     if format not in DEFAULT_OUT:
@@ -91,6 +92,6 @@ def export(
     if is_float and calib:
         log.info("onnx is float, so --calib is not used; --format openvino gives INT8")
     (files.earlier_onnx if is_float else files.earlier_openvino)(out)  # a refusal should come before the work
-    inputs = gather(FLOAT if is_float else INTEL, weights, None if is_float else calib, None, size)
+    inputs = gather(FLOAT if is_float else INTEL, weights, None if is_float else calib, None, size, names)
     square_or_given = inputs.sizes[-1]
     return (_export_onnx if is_float else _export_openvino)(inputs, square_or_given, out)
