@@ -21,6 +21,7 @@ from edge.model.checkpoint import Checkpoint
 from edge.scratch import scratch_folder
 from targets import FLOAT, TARGETS
 from targets.errors import UserError
+from targets.tensorrt import HALF_MODEL
 
 
 def _origin(inputs: Inputs) -> dict[str, Any]:
@@ -55,7 +56,10 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
     measured = {
         name: Measured(
             TARGETS[bundle.target].checked_on.runtime,
-            sum((bundle.folder / file).stat().st_size for file in (bundle.model_file, *bundle.companion_files)),
+            sum(
+                (bundle.folder / file).stat().st_size
+                for file in {bundle.model_file, *bundle.companion_files} - {HALF_MODEL}
+            ),
             latency,
             scores_as_json(evaluation.score(workers, f"Scoring {name}"), bundle.class_names) if evaluation else None,
         )

@@ -19,6 +19,8 @@ class Event(NamedTuple):
     snapshot: str | None = None  # a file's name in the snapshot folder
     duration: float | None = None  # of the stay that a leave ends: seconds from its first to its last sighting inside
     position: float | None = None  # seconds into a recording
+    version: str | None = None  # of edge-yolo; a runner sets this and the model
+    model: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in self._asdict().items() if value is not None}

@@ -22,6 +22,8 @@ def read_secret(name: str) -> str:
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     if folder and Path(folder, name).is_file():
         return Path(folder, name).read_text(encoding="utf-8-sig").rstrip("\r\n")
+    if name == "HOSTNAME" and name not in os.environ:  # shells have it, but neither they nor systemd export it
+        return os.uname().nodename
     if name not in os.environ:
         raise UserError(f"${{{name}}} has no value; set the environment variable or systemd credential {name}")
     return os.environ[name]

@@ -94,7 +94,10 @@ def rehearse(
     if not config.sources:
         raise UserError("it names no camera or stream; add a [[sources]] table with `camera = 0` or a `source`")
     _check_sandbox(config, staged, writable)
-    values = {name: secrets.get(name, f"{name}-on-the-board-itself") for name in variables_of(config)}
+    # A stand-in is named after its URL, and messages show names, so a URL's secrets stay out.
+    in_urls = {name for source in config.sources for name in PLACEHOLDER.findall(source.source or "")}
+    known = {name: value for name, value in secrets.items() if name not in in_urls}
+    values = {name: known.get(name, f"{name}-on-the-board-itself") for name in variables_of(config)}
     with tempfile.TemporaryDirectory() as root, _environment(values):
         outputs: dict[str, Any] = {key: Path(root, *path.parts[1:]) for key, path in _outputs(config).items()}
         sources = map(_stand_in, config.sources, source_names(config.sources))

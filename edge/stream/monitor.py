@@ -17,7 +17,7 @@ from targets.sd_notify import watchdog_seconds
 if TYPE_CHECKING:
     from edge.act.counters import PlaceCounter
 
-LOAD_SECONDS = 1800  # a TensorRT build on a small Jetson takes many minutes
+LOAD_SECONDS = 3600  # a first start on a small Jetson takes up to three TensorRT builds, of many minutes each
 _STUCK_SECONDS = 30
 STALLED_SECONDS = 15  # without a result, although frames arrive
 

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 import cv2
 
+from edge import __version__
 from edge.act.results import Result
 from edge.config import Config, Source
+from edge.config.names import with_filled_names
 from edge.detection.boxes import Detections
 from edge.detection.bundle import read_bundle
 from edge.detection.detector import Detector
@@ -22,6 +24,7 @@ from edge.sources.frames import SourceStats
 from edge.sources.kinds import LiveSource, Recording
 from edge.sources.pictures import DamagedInput
 from edge.stream.default_model import default_bundle
+from edge.stream.identity import model_name
 from edge.stream.layouts import choose_layouts
 from edge.stream.live import LivePipeline
 from edge.stream.monitor import find_hangs, find_stoppage, output_problems, source_state
@@ -63,9 +66,9 @@ class Runner:
         if sources:
             settings["sources"] = tuple(_as_source(each) for each in sources if isinstance(each, _NAMED))
         settings |= {key: Path(settings[key]) for key in _PATHS if settings.get(key)}
-        self.config = config = replace(config or Config(), **settings)
+        self.config = config = with_filled_names(replace(config or Config(), **settings))
         self.bundle = read_bundle(config.model) if config.model else default_bundle(config.runtime)
-        self.class_names = self.bundle.class_names
+        self.class_names, self._model_name = self.bundle.class_names, model_name(self.bundle)
         given = [each for each in sources if not isinstance(each, _NAMED)]
         self.sources = open_sources(config.sources, self.bundle.sizes) if config.sources or not given else []
         self.sources += open_given(given, config, fps, rgb, taken=[source.stats.name for source in self.sources])
@@ -139,6 +142,8 @@ class Runner:
         if not (hangs or loads or self._finishing):
             hangs = find_stoppage(self.stats, self._outputs.all)
         return State(
+            version=__version__,
+            model=self._model_name,
             ready=self._ready,
             live=self.is_live,
             stopping=self._stopping,
@@ -199,6 +204,9 @@ class Runner:
         stats.result_at = time.monotonic()
         if self._analyses:
             result = self._analyses[stats].analyse(result)
+        if result.events:
+            named = (event._replace(version=__version__, model=self._model_name) for event in result.events)
+            result = result._replace(events=tuple(named))
         if result.events and self._outputs.snapshots:
             result = self._outputs.snapshots.name_in_events(result)
         self._in_view[stats] = result.detections

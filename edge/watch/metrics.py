@@ -35,6 +35,7 @@ class _StateCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         state = self._state
         yield _family("healthy", "Whether /health answers 200", [], [([], not state.problems)])
+        yield _family("info", "What runs", ["version", "model"], [([state.version, state.model], 1)])
         yield from self._sources()
         yield from self._places()
         lost: Rows = [([name.lstrip("-").lower()], count) for name, count in state.lost.items()]

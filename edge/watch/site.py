@@ -56,9 +56,8 @@ class Site:
         state = self._read_state()
         if path == "/health":
             status = HTTPStatus.SERVICE_UNAVAILABLE if state.problems else HTTPStatus.OK
-            return _json(
-                {"healthy": not state.problems, "problems": state.problems, "warnings": state.warnings}, status
-            )
+            health = {"healthy": not state.problems, "problems": state.problems, "warnings": state.warnings}
+            return _json(health | {"version": state.version, "model": state.model}, status)
         if path == "/metrics":
             return self._metrics(state, accept)
         if self.page and path == "/":

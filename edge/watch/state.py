@@ -49,6 +49,8 @@ class BrokerState(NamedTuple):
 
 
 class State(NamedTuple):
+    version: str  # of edge-yolo
+    model: str
     ready: bool  # whether the model has run
     live: bool
     stopping: bool

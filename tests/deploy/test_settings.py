@@ -110,6 +110,14 @@ def test_only_the_secrets_that_are_used_travel_and_they_are_checked(deploy):
     assert (deploy(text, "--secrets", ".env") / "secrets.env").read_text() == 'TOKEN="0123456789abcdef"\n'
 
 
+def test_a_refusal_shows_no_secret_of_a_url(deploy):
+    Path(".env").write_text("KEY=hunter2")
+    text = 'sources = [{source = "https://camera.invalid/${KEY}"}]\nzones = [{name = "a", source = "yard"}]'
+    with pytest.raises(UserError, match="choose from: https") as refusal:
+        deploy(text, "--secrets", ".env")
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_secrets_are_read_as_people_save_them(tmp_path):
     lines = ["# cameras", "", "export A = p#ss=word ", "B='it \\ \"is\" #1'  # note", 'C="a\\"b"', "D="]
     (tmp_path / "env").write_text("\n".join(lines), "utf-8-sig", newline="\r\n")
