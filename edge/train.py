@@ -9,7 +9,7 @@ from edge.cli import Parser, run_command, user_path
 from edge.model.catalogue import DEFAULT_MODEL, MODELS
 from targets.errors import UserError
 
-_JOB_OPTIONS = ("data", "model", "width", "weights", "size", "epochs", "batch", "activation", "freeze", "seed")
+_JOB_OPTIONS = ("data", "model", "width", "weights", "names", "size", "epochs", "batch", "activation", "freeze", "seed")
 _RESUME_OPTIONS = {"resume", "device", "data", "epochs", "batch"}
 
 
@@ -38,6 +38,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         type=user_path,
         help="to fine-tune: a checkpoint, .pt, .onnx, Darknet .weights or official model",
     )
+    add("--names", type=user_path, metavar="FILE", help="the classes of the weights, one a line (default: their own)")
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
     add("--width", type=_width, help="multiplies the model's channels; 0.125 trains on a CPU (default: 1)")
     add("--size", help="the longer side, or width x height (default: that of the weights, or 640)")

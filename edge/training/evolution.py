@@ -66,7 +66,7 @@ def _open_storage(storage: str) -> BaseStorage:
 
 def _study_name(job: Job, data: TrainingData) -> str:
     """The same wherever the data and weights lie, and different for any other task."""
-    task = job.model_dump_json(exclude={"data", "weights"}) + str(sorted(job.hyper.model_fields_set))
+    task = job.model_dump_json(exclude={"data", "weights", "names"}) + str(sorted(job.hyper.model_fields_set))
     weights = job.weights.read_bytes() if job.weights else b""
     return hashlib.sha256(f"{STUDY_VERSION} {task} {data.fingerprint()}".encode() + weights).hexdigest()[:12]
 

@@ -28,6 +28,7 @@ class Job(BaseModel):
     model: str | None = None  # by default that of the weights, or else DEFAULT_MODEL
     width: float | None = None  # multiplies the model's channels
     weights: Path | None = None
+    names: Path | None = None  # of the weights' classes
     size: str = DEFAULT_SIZE
     epochs: int | None = None  # by default it follows the dataset's size
     batch: int = 16  # for each process
@@ -59,7 +60,7 @@ def origin_of(job: Job) -> tuple[Architecture, Checkpoint | None]:
         if job.freeze:
             raise UserError("--freeze would leave layers at random values; give --weights too")
         return build(()).sized_for(job.size) if "size" in job.model_fields_set else build(()), None
-    trained = load_checkpoint(job.weights)
+    trained = load_checkpoint(job.weights, job.names)
     architecture = trained.network.architecture
     if job.width and not job.model:
         raise UserError("--width is for a new network; leave it out, as the weights decide it")

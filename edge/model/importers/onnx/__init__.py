@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edge.model.architecture import Preprocessing
 from edge.model.importers import Imported, boxes_only, numbered_classes
-from edge.model.importers.onnx.check import check_decoding, check_logits
+from edge.model.importers.onnx.check import check_decoding, check_logits, check_takes_bytes
 from edge.model.importers.onnx.files import Metadata, open_model
 from edge.model.importers.onnx.graph import Graph, Unsupported
 from edge.model.importers.onnx.heads import Ends, Heads
@@ -57,6 +57,8 @@ def _imported(graph: Graph) -> Imported:
     network = network_with(architecture, state).eval()
     check_logits(network, heads)
     check_decoding(heads)
+    if ends.is_yolox:
+        check_takes_bytes(network)
     # The layers take any size, so only the long side is kept, and the input still follows the camera's shape.
     side, multiple = max(trace.fixed_size) if trace.fixed_size else metadata.long_side, architecture.size_multiple
     size = str(math.ceil(side / multiple) * multiple) if side else None

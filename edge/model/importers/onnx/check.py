@@ -8,14 +8,18 @@ import torch
 from edge.detection.boxes import Floats
 from edge.detection.heads import YoloxHead
 from edge.detection.heads.ops import NUMPY
+from edge.detection.letterbox import GREY
 from edge.model.architecture import IMAGE
 from edge.model.importers.onnx.graph import Node, Unsupported
 from edge.model.importers.onnx.heads import Grid, Heads, as_rows, tables_of
 from edge.model.importers.onnx.layers import Translation
-from edge.model.importers.onnx.trace import Trace
+from edge.model.importers.onnx.trace import Trace, Unusable
 from edge.model.network import Network, apply_weightless
 
 TOLERANCE, HALF_TOLERANCE = 1e-3, 2e-2  # of a tensor's greatest value
+# Given the pixels that they were trained on, real networks' first sums on plain grey have an RMS of 1 to 5. Bytes given
+# to one that expects normalised pixels make it 20 or more.
+MAX_RESPONSE_TO_GREY = 12.0
 _DIFFERS = "computes something other than its counterpart in a YOLO network"
 
 
@@ -31,6 +35,13 @@ def check_logits(network: Network, heads: Heads) -> None:
     for head, convs, logits in heads.grids:
         if not _matches(as_rows(ours[head][0].numpy(), head.predictions), logits, trace):
             raise Unsupported(_first_to_differ(network, heads.translation) or convs[0], _DIFFERS)
+
+
+def check_takes_bytes(network: Network) -> None:
+    """YOLOX's first releases took normalised pixels, and nothing in their graphs says so."""
+    weight, bias = network.conv(network.architecture.layers[0].name).folded()
+    if (weight.sum((1, 2, 3)) * GREY + bias).square().mean().sqrt() > MAX_RESPONSE_TO_GREY:
+        raise Unusable("its weights expect normalised pixels, as YOLOX's did before release 0.1.1, and not bytes")
 
 
 def _first_to_differ(network: Network, translation: Translation) -> Node | None:

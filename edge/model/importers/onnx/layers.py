@@ -211,6 +211,7 @@ class Translation:
                 raise Unsupported(node, "has queries that no linear convolution gives")
             for tensor in self.weights[layer]:
                 tensor[start : start + width] *= scores.query_gain
+            self.makers.pop(layer, None)
             sources = [self._whole_or_part(part) for part in parts]
             mixed.append(Channels(self.net.attention(self._name("attention"), *sources), 0, parts[2].width))
         return Tokens(tuple(mixed), values.swapped)
