@@ -43,7 +43,7 @@ def _stage_times(config: Config) -> Iterator[dict[str, float]]:
     from edge.stream.runner import Runner
 
     quiet = Config(config.sources[:1], config.model, config.runtime, config.conf, config.iou, config.classes)
-    with Runner(config=replace(quiet, workers=1, threads=1)) as runner:
+    with Runner(config=replace(quiet, input_size=config.input_size, workers=1, threads=1)) as runner:
         detector = Detector(
             runner.bundle, conf=config.conf, iou=config.iou, classes=config.classes, runtime=config.runtime, threads=1
         )

@@ -28,11 +28,9 @@ class Opened(NamedTuple):
 
 
 def _open_bundle(folder: Path, size: str | None, runtime: str | None, names: Path | None) -> Opened:
-    if size:
-        raise UserError("a bundle's input sizes are fixed; leave --size out, or convert again at that size")
     if names:
         raise UserError("a bundle has its names; leave --names out, or convert again with it")
-    bundle = read_bundle(folder)
+    bundle = read_bundle(folder).at_size(size)
     trained = bundle.origin.get("fingerprint"), bundle.origin.get("dataset")
     return Opened(lambda threads: Detector(bundle, runtime=runtime, threads=threads), *trained)
 
@@ -106,7 +104,7 @@ def main() -> None:
     )
     parser.add_argument("--data", type=user_path, required=True, help="a labelled dataset's folder or file")
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
-    parser.add_argument("--size", help="a checkpoint's input, as 640 or 640x384 (default: what it was trained at)")
+    parser.add_argument("--size", help="the model's input, as 640 or 640x384 (default: its own)")
     parser.add_argument("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
     parser.add_argument("--json", action="store_true", help="print one JSON object, with scores as fractions of 1")
     args = parser.parse_args()

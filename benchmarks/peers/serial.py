@@ -24,7 +24,7 @@ def load(kind: str, model: str, size: str, stock_runner: str) -> Detect:
     if kind == "detector":
         from edge import Detector
 
-        return Detector(model)
+        return Detector(model, input_size=size)
     if kind == "ultralytics":
         from ultralytics import YOLO
 

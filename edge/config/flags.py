@@ -33,6 +33,7 @@ def _parser() -> Parser:
     switch("--verify-tls", help="check those streams' certificates (default: yes)")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: this machine's, from build/)")
     add("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
+    add("--input-size", metavar="N|WxH", help="the model's input, as 416 or 1920x1088 (default: the bundle's)")
     add("--conf", type=float, help=f"least score (default: {Config.conf})")
     add("--iou", type=float, help=f"overlap above which the weaker box goes (default: {Config.iou})")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers to keep (default: all)")

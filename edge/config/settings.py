@@ -76,6 +76,7 @@ class Config:
     show: bool = False
     pace: bool | None = None
     save_mb: float | None = None
+    input_size: int | str | None = None  # instead of the bundle's own
 
     def __post_init__(self) -> None:
         for name in ("conf", "iou"):

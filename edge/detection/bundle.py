@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from edge.detection.branch import Branch, PatchConv
 from edge.detection.heads import head_from_json
-from edge.detection.shapes import Size
+from edge.detection.shapes import Size, input_sizes
 from edge.detection.thin_head import ThinHead
 from targets import TARGETS
 from targets.errors import UserError
@@ -37,12 +37,32 @@ class Bundle:
     pixels_per_column: int = 1  # the model reads a row's bytes as this many pixels side by side
     origin: Mapping[str, Any] = field(default_factory=dict)  # the weights, and what they were calibrated on
     held: Mapping[Path, HeldFile] = field(default_factory=dict)  # the files as `read_bundle` checked them
+    resizable: bool = True  # whether the model file runs at other sizes than those that it was converted for
 
     def file(self, name: str) -> HeldFile:
         return self.held.get(self.folder / name) or HeldFile(self.folder / name)
 
     def input_shape(self, size: Size) -> InputShape:
         return input_shape(size, self.pixels_per_column)
+
+    @property
+    def size_multiple(self) -> int:
+        """Input sides must be multiples of this."""
+        return max(thin.head.stride for thin in self.heads)
+
+    def at_size(self, input_size: int | str | None) -> "Bundle":
+        """The same model with other inputs, written as 416 or "1920x1088". None leaves them as they are."""
+        if input_size is None:
+            return self
+        sizes = tuple(input_sizes(str(input_size), self.size_multiple))
+        if self.resizable:
+            return replace(self, sizes=sizes)
+        if self.sizes[0] not in sizes:
+            raise UserError(
+                f"the model in {self.folder} takes {self.sizes[0]} alone; "
+                f"leave the input size out, or convert it again with --size {input_size}"
+            )
+        return self
 
 
 def input_shape(size: Size, pixels_per_column: int) -> InputShape:
@@ -67,7 +87,12 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
         "format_version": FORMAT_VERSION,
         "target": bundle.target,
         "class_names": bundle.class_names,
-        "input": {"layout": "NHWC BGR uint8", "sizes": bundle.sizes, "pixels_per_column": bundle.pixels_per_column},
+        "input": {
+            "layout": "NHWC BGR uint8",
+            "sizes": bundle.sizes,
+            "resizable": bundle.resizable,
+            "pixels_per_column": bundle.pixels_per_column,
+        },
         "heads": [
             {
                 "decoding": asdict(thin.head),
@@ -119,6 +144,11 @@ def _thin_head(record: Mapping[str, Any], arrays: Mapping[str, Any], classes: in
     return ThinHead(head, branches, record["gate"], float(record["gate_scale"]), float(record["gate_zero"]))
 
 
+def _takes_one_size(heads: Iterable[ThinHead], model: HeldFile) -> bool:
+    """For a manifest that does not say. Dense layers and YOLOv2's reorg, which leaves a name behind, fix the size."""
+    return any(thin.head.fixed_size or thin.head.rule == "yolov2" for thin in heads) or b"_scattered" in model.read()
+
+
 def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise UserError(
@@ -141,4 +171,6 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if not heads or not sizes:
         raise ValueError("it lists no head or no input size")
     model = manifest["model"], tuple(manifest["companions"]), int(manifest["input"]["pixels_per_column"])
-    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held)
+    if (resizable := manifest["input"].get("resizable")) is None:
+        resizable = len(sizes) > 1 or not _takes_one_size(heads, held[folder / manifest["model"]])
+    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held, resizable)

@@ -33,6 +33,7 @@ def letterbox_for(source: Size, sizes: tuple[Size, ...], shape: Size | None = No
 class Detector:
     """Finds objects in images with a bundle. Calls from several threads take turns; use one each to run them at once.
 
+    `input_size`, as 416 or "1920x1088", replaces the size that the bundle was converted for.
     `runtime="onnx"` runs a jetson bundle on the CPU. `threads` defaults to every core.
     """
 
@@ -44,10 +45,11 @@ class Detector:
         iou: float = 0.45,
         classes: Classes | None = None,
         every_class: bool = False,
+        input_size: int | str | None = None,
         runtime: str | None = None,
         threads: int | None = None,
     ) -> None:
-        self.bundle = model if isinstance(model, Bundle) else read_bundle(Path(model))
+        self.bundle = (model if isinstance(model, Bundle) else read_bundle(Path(model))).at_size(input_size)
         self.class_names = self.bundle.class_names
         self.runtime = runtime or self.bundle.target
         if self.runtime not in (self.bundle.target, TARGETS[self.bundle.target].stand_in):

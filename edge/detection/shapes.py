@@ -27,7 +27,9 @@ def input_sizes(text: str, multiple: int = 32) -> list[Size]:
         raise UserError(f"size {text!r} is not understood; write 640, or width x height as in 640x384")
     sides = [int(side) for side in match.groups() if side]
     if any(side % multiple or not 0 < side <= LARGEST_SIDE for side in sides):
-        raise UserError(f"size {text} does not fit the network; use multiples of {multiple}, up to {LARGEST_SIDE}")
+        near = "x".join(str(min(max(1, round(side / multiple)) * multiple, LARGEST_SIDE)) for side in sides)
+        cure = f"use multiples of {multiple}, up to {LARGEST_SIDE}, such as {near}"
+        raise UserError(f"size {text} does not fit the network; {cure}")
     if len(sides) == 2:
         return [Size(*sides)]
     long = sides[0]

@@ -67,7 +67,8 @@ class Runner:
             settings["sources"] = tuple(_as_source(each) for each in sources if isinstance(each, _NAMED))
         settings |= {key: Path(settings[key]) for key in _PATHS if settings.get(key)}
         self.config = config = with_filled_names(replace(config or Config(), **settings))
-        self.bundle = read_bundle(config.model) if config.model else default_bundle(config.runtime)
+        bundle = read_bundle(config.model) if config.model else default_bundle(config.runtime)
+        self.bundle = bundle.at_size(config.input_size)
         self.class_names, self._model_name = self.bundle.class_names, model_name(self.bundle)
         given = [each for each in sources if not isinstance(each, _NAMED)]
         self.sources = open_sources(config.sources, self.bundle.sizes) if config.sources or not given else []
