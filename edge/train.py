@@ -36,7 +36,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--weights",
         type=user_path,
-        help="to fine-tune: a checkpoint, .pt, .onnx, Darknet .weights or official model",
+        help="to fine-tune: a checkpoint, .pt, .onnx, Darknet .weights or an official model such as yolo26n",
     )
     add("--names", type=user_path, metavar="FILE", help="the classes of the weights, one a line (default: their own)")
     add("--model", choices=MODELS, help=f"the network (default: that of the weights, or {DEFAULT_MODEL})")
@@ -47,7 +47,12 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--out", type=user_path, metavar="DIR", help="default: runs/train, runs/train2, ...")
     add("--hyp", type=user_path, metavar="FILE", help="hyper-parameters to change, as YAML")
     add("--activation", choices=("silu", "relu", "hardswish"), help="default: that of the weights, or silu")
-    add("--freeze", type=_whole(0, 1000), metavar="N", help="keep the first N layers as they are; 10 is the backbone")
+    add(
+        "--freeze",
+        type=_whole(0, 1000),
+        metavar="N",
+        help="keep the first N layers as they are; 10 is YOLOv5's backbone",
+    )
     add("--seed", type=_whole(0, 2**32 - 1), help="default: 0")
     add("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     add("--resume", type=user_path, nargs="?", const=True, metavar="DIR", help="carry on a run (default: the newest)")

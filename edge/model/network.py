@@ -64,7 +64,8 @@ def apply_weightless(layer: Layer, inputs: Sequence[Tensor]) -> Tensor:
             scattered = inputs[0].reshape(batch, -1, 2, columns, 2).permute(0, 2, 4, 1, 3)
             return scattered.reshape(batch, 4 * channels, rows // 2, columns // 2)
         case "slice":
-            return inputs[0][:, layer.start : layer.start + layer.channels]
+            # Cut as channels-last, or its gradient would not be, which slows every layer that the gradient reaches.
+            return inputs[0].permute(0, 2, 3, 1)[..., layer.start : layer.start + layer.channels].permute(0, 3, 1, 2)
         case "attention":
             queries, keys, values = (part.flatten(2).mT[:, None] for part in inputs)
             mixed = functional.scaled_dot_product_attention(queries, keys, values)

@@ -1,7 +1,8 @@
 """Augmented batches. Each is a function of the seed and its number, so a resumed run needs no random state."""
 
+import math
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 from itertools import islice
@@ -11,8 +12,9 @@ import numpy as np
 
 from edge.data.dataset import Sample
 from edge.detection.boxes import Floats, Indices
+from edge.detection.images import ArrayPicture
+from edge.detection.letterbox import Letterbox
 from edge.detection.shapes import Size
-from edge.training.assignment import Targets
 from edge.training.augment import LabelledImage, copy_paste, mixup, mosaic, random_affine, warp
 from edge.training.colour import Albumentations, jitter_hsv
 from edge.training.hyperparameters import Hyperparameters
@@ -21,6 +23,15 @@ from targets.runtime import Pixels
 
 _ORDER, _SCALE, _AUGMENT = range(3)  # independent random streams
 _MOSAIC_REACH = 0.25  # how far from where its images meet a mosaic is viewed, as a share of the sheet
+_PLAIN_IMAGES, _PLAIN_BATCH = 32, 8
+
+
+class Targets(NamedTuple):
+    """The labels of a batch, in input pixels."""
+
+    images: Indices  # each box's place in the batch
+    xyxy: Floats
+    class_ids: Indices
 
 
 class Batch(NamedTuple):
@@ -37,6 +48,15 @@ def canvas_for(store: ImageStore) -> Size:
     """The smallest input that holds every image as the converted model will see it."""
     widths, heights = zip(*(store.letterbox(sample).canvas for sample in store.samples), strict=True)
     return Size(max(widths), max(heights))
+
+
+def _batch_of(images: Sequence[LabelledImage]) -> Batch:
+    targets = Targets(
+        np.repeat(np.arange(len(images)), [len(image.xyxy) for image in images]),
+        np.concatenate([image.xyxy for image in images]),
+        np.concatenate([image.class_ids for image in images]),
+    )
+    return Batch(np.stack([image.pixels for image in images]), targets)
 
 
 class Batches:
@@ -60,12 +80,7 @@ class Batches:
             images.append(
                 self._augmented(self.store.samples[self._shuffle(turn)[place]], canvas, request.plain, random)
             )
-        targets = Targets(
-            np.repeat(np.arange(len(images)), [len(image.xyxy) for image in images]),
-            np.concatenate([image.xyxy for image in images]),
-            np.concatenate([image.class_ids for image in images]),
-        )
-        return Batch(np.stack([image.pixels for image in images]), targets)
+        return _batch_of(images)
 
     def stream(self, requests: Iterable[Request], threads: int, *, ahead: bool = False) -> Generator[Batch, None, None]:
         """The batches in order, `threads` at a time: while they are used if `ahead`, and otherwise between uses."""
@@ -123,6 +138,19 @@ class Batches:
         if sample.outlines and (self.hyper.copy_paste or self.hyper.rotation or self.hyper.shear):
             outlines = [None if outline is None else outline * gain[:2] for outline in sample.outlines]
         return LabelledImage(pixels, sample.xyxy * gain, sample.class_ids, outlines)
+
+
+def plain_batches(store: ImageStore, samples: Sequence[Sample] = ()) -> Iterator[Batch]:
+    """`samples`, or by default a few from all over the store, letterboxed and not augmented."""
+    samples = samples or store.samples[:: math.ceil(len(store.samples) / _PLAIN_IMAGES)]
+    canvas = canvas_for(store)
+    for start in range(0, len(samples), _PLAIN_BATCH):
+        images = []
+        for sample in samples[start : start + _PLAIN_BATCH]:
+            letterbox = Letterbox(sample.size, canvas)
+            pixels = letterbox.apply(ArrayPicture(store.pixels(sample)))
+            images.append(LabelledImage(pixels, letterbox.to_canvas(sample.xyxy), sample.class_ids, ()))
+        yield _batch_of(images)
 
 
 def _any_of(samples: Sequence[Sample], random: np.random.Generator) -> Sample:

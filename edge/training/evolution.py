@@ -16,6 +16,7 @@ from edge.model.architecture import Architecture
 from edge.model.checkpoint import Checkpoint
 from edge.model.locations import RUNS
 from edge.training.compute import Compute
+from edge.training.heads import training_of
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.job import Job, first_checkpoint, origin_of, schedule_of, with_settled_size
 from edge.training.loop import Trainer, best_of
@@ -71,10 +72,12 @@ def _study_name(job: Job, data: TrainingData) -> str:
     return hashlib.sha256(f"{STUDY_VERSION} {task} {data.fingerprint()}".encode() + weights).hexdigest()[:12]
 
 
-def _search_space(job: Job, data: TrainingData) -> tuple[dict[str, FloatDistribution], dict[str, float]]:
-    """What may vary, which is what the user's file does not name, and the defaults for it."""
-    usual = job.hyper.model_dump() | vars(schedule_of(job, data)[1])
-    fixed = set(job.hyper.model_dump(exclude_unset=True, exclude_none=True))
+def _search_space(
+    job: Job, architecture: Architecture, data: TrainingData
+) -> tuple[dict[str, FloatDistribution], dict[str, float]]:
+    """What may vary, which is what the head uses and the user's file does not name, and the defaults for it."""
+    usual = job.hyper.model_dump() | vars(schedule_of(job, architecture, data)[1])
+    fixed = set(job.hyper.model_dump(exclude_unset=True, exclude_none=True)) | training_of(architecture.heads).unused
     if not any(sample.outlines for sample in data.train.samples):
         fixed.add("copy_paste")
     space = {name: FloatDistribution(*bounds) for name, bounds in _RANGES.items() if name not in fixed}
@@ -112,7 +115,7 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
     origin = origin_of(job)
     job = with_settled_size(job, *origin)
     with open_training_data(job.data, job.size, origin[0].size_multiple) as data:
-        name, (space, defaults) = _study_name(job, data), _search_space(job, data)
+        name, (space, defaults) = _study_name(job, data), _search_space(job, origin[0], data)
         result = (out or RUNS / f"evolve-{name}") / RESULT
         if result.exists() and name not in result.read_text(encoding="utf-8-sig"):
             raise UserError(f"{result} is from a search with other data or settings; give another --out")

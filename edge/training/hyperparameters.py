@@ -1,4 +1,4 @@
-"""Hyper-parameters: one typed, validated file. docs/training.md explains each."""
+"""Hyper-parameters: one typed, validated file. docs/hyperparameters.md explains each."""
 
 import difflib
 from pathlib import Path
@@ -56,6 +56,9 @@ class Hyperparameters(BaseModel):
     flip: Share = 0.5
     albumentations: Share = 0.0
     multi_scale: bool = False
+
+    def over_default(self, name: str) -> float:
+        return float(getattr(self, name) / type(self).model_fields[name].default)
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(), sort_keys=False)

@@ -11,12 +11,18 @@ from edge.detection.shapes import DEFAULT_SIZE
 from edge.model.architecture import Activation, Architecture
 from edge.model.catalogue import DEFAULT_MODEL, MODELS
 from edge.model.checkpoint import Checkpoint, load_checkpoint
-from edge.training.anchors import heads_for
+from edge.model.network import Network
+from edge.training.batch_norm import with_batch_norm
+from edge.training.batches import plain_batches
+from edge.training.heads import training_of
 from edge.training.hyperparameters import Hyperparameters
+from edge.training.lookalikes import lookalikes
 from edge.training.recipe import Recipe, default_epochs, recipe_for
-from edge.training.start import inherit, new_network, with_activation, with_classes
+from edge.training.start import inherit, known_classes, new_network, with_activation, with_classes
 from edge.training.training_data import SPLIT_VERSION, TrainingData
 from targets.errors import UserError
+
+_PAIRS_SHOWN = 8
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +45,12 @@ class Job(BaseModel):
     split_version: int = SPLIT_VERSION
 
 
-def schedule_of(job: Job, data: TrainingData) -> tuple[int, Recipe]:
+def schedule_of(job: Job, architecture: Architecture, data: TrainingData) -> tuple[int, Recipe]:
     """How many epochs to train, and how."""
     images, pretrained = len(data.train.samples), job.weights is not None
     epochs = job.epochs or default_epochs(images, pretrained=pretrained)
-    return epochs, recipe_for(job.hyper, images, len(data.val.samples), epochs, pretrained=pretrained)
+    rate = training_of(architecture.heads).adamw_rate
+    return epochs, recipe_for(job.hyper, images, len(data.val.samples), epochs, pretrained=pretrained, adamw_rate=rate)
 
 
 def _shapes(architecture: Architecture) -> list[int]:
@@ -77,6 +84,19 @@ def with_settled_size(job: Job, architecture: Architecture, trained: Checkpoint 
     return job.model_copy(update={"size": size})
 
 
+def _take_weights(job: Job, network: Network, trained: Network, data: TrainingData) -> None:
+    names, old_names = network.architecture.class_names, trained.architecture.class_names
+    origins = known_classes(trained.architecture, names)
+    log.info("Fine-tuning %s, which knows %d of the %d classes", job.weights, len(origins), len(names))
+    if training_of(network.architecture.heads).borrows_classes:
+        alike = lookalikes(trained, data.train, [index for index in range(len(names)) if index not in origins])
+        if pairs := [f"{names[new]} from {old_names[old]}" for new, old in alike.items()]:
+            shown = ", ".join(pairs[:_PAIRS_SHOWN]) + (", ..." if pairs[_PAIRS_SHOWN:] else "")
+            log.info("New classes start from those that they look like: %s", shown)
+        origins |= alike
+    inherit(network, trained, origins)
+
+
 def first_checkpoint(
     job: Job, architecture: Architecture, trained: Checkpoint | None, data: TrainingData
 ) -> Checkpoint:
@@ -84,15 +104,11 @@ def first_checkpoint(
     architecture = with_classes(architecture, data.dataset.class_names)
     if job.activation:
         architecture = with_activation(architecture, job.activation)
-    if job.hyper.auto_anchor:
-        heads = heads_for(architecture.heads, data.box_sizes(), job.hyper.anchor_ratio, job.seed)
-        architecture = replace(architecture, heads=heads)
-    network = new_network(architecture, job.seed)
+    heads = training_of(architecture.heads).fitted(architecture.heads, data.box_sizes(), job.hyper, job.seed)
+    network = new_network(replace(architecture, heads=heads), job.seed)
     if trained:
-        kept = inherit(network, trained.network)
-        log.info(
-            "Fine-tuning %s, which knows %d of the %d classes", job.weights, len(kept), len(architecture.class_names)
-        )
+        _take_weights(job, network, trained.network, data)
+        network = with_batch_norm(network, plain_batches(data.train))
     else:
         log.info("Training from scratch. Fine-tuning, as with --weights yolov5n, needs far fewer images and epochs")
     return Checkpoint(network, job.size, str(data.dataset.path), trained.licence if trained else None)

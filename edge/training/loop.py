@@ -15,11 +15,10 @@ from tqdm import tqdm
 from edge.evaluation.metrics import score
 from edge.model.network import Network
 from edge.threads import usable_cores
-from edge.training.assignment import Targets
-from edge.training.batches import Batches, Request
+from edge.training.batches import Batches, Request, Targets
 from edge.training.compute import Compute
+from edge.training.heads import detection_loss, training_of
 from edge.training.job import Job, schedule_of
-from edge.training.loss import PARTS, detection_loss
 from edge.training.optimiser import Optimiser
 from edge.training.start import freeze
 from edge.training.training_data import TrainingData
@@ -52,7 +51,7 @@ class Trainer:
 
     def __init__(self, job: Job, network: Network, data: TrainingData, compute: Compute) -> None:
         self.job, self.data, self.compute = job, data, compute
-        self.epochs, self.recipe = schedule_of(job, data)
+        self.epochs, self.recipe = schedule_of(job, network.architecture, data)
         self.hyper = job.hyper.model_copy(update=vars(self.recipe))  # with every value settled
         freeze(network, job.freeze)
         self.optimiser = Optimiser(network, self.recipe, compute, job.hyper.precision)
@@ -66,8 +65,7 @@ class Trainer:
 
     def _check(self) -> None:
         architecture = self.optimiser.network.architecture
-        if architecture.fixed_size and (self.hyper.multi_scale or self.job.batch == 1):
-            raise UserError("dense layers need one size and several images; set multi_scale: false and --batch over 1")
+        training_of(architecture.heads).check(self.hyper, self.job.batch)
         coarsest = architecture.size_multiple
         longest = max(self.batches.canvas) * (0.5 if self.hyper.multi_scale else 1)
         if self.job.batch == 1 and round(longest / coarsest) < 2:
@@ -107,7 +105,8 @@ class Trainer:
         requests = (Request(turn * compute.processes + compute.rank, plain) for turn in turns)
         # On a CPU, loading beside the network would only take cores from it.
         threads, ahead = min(usable_cores(), _MOST_LOADING_THREADS), compute.device.type != "cpu"
-        total, taken = torch.zeros(len(PARTS), device=compute.device), 0
+        parts = training_of(self.optimiser.network.architecture.heads).parts
+        total, taken = torch.zeros(len(parts), device=compute.device), 0
         bar = tqdm(steps, f"Epoch {number}/{self.epochs}", leave=False, disable=None if compute.leads else True)
         with bar, closing(self.batches.stream(requests, threads, ahead=ahead)) as batches:
             for step in bar:
@@ -116,7 +115,7 @@ class Trainer:
                 if loss is not None:
                     total, taken = total + loss, taken + 1
                     bar.set_postfix(loss=f"{total.sum() / taken:.4f}", refresh=False)
-        return dict(zip(PARTS, compute.mean(total / taken).tolist(), strict=True))
+        return dict(zip(parts, compute.mean(total / taken).tolist(), strict=True))
 
     def _validate(self) -> tuple[float, float]:
         with self.optimiser.autocast():

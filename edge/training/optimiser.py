@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from edge.model.network import Network
-from edge.training.assignment import Targets
-from edge.training.batches import Batch
+from edge.training.batches import Batch, Targets
 from edge.training.compute import Compute
 from edge.training.recipe import Recipe
 from targets.errors import UserError

@@ -20,7 +20,6 @@ from edge.detection.images import ArrayPicture
 from edge.detection.shapes import Size
 from edge.evaluation.metrics import RECALLS, ClassScores
 from edge.training.loop import Epoch
-from edge.training.loss import PARTS
 from targets.runtime import Pixels
 
 MOST_CLASSES = 20  # in a legend or a matrix
@@ -60,8 +59,9 @@ def plot_pictures(
 
 def plot_history(path: Path, history: Sequence[Epoch]) -> None:
     with _figure(path, 14, 3.5) as figure:
-        *losses, accuracy = figure.subplots(1, len(PARTS) + 1)
-        for axes, part in zip(losses, PARTS, strict=True):
+        parts = history[0].losses
+        *losses, accuracy = figure.subplots(1, len(parts) + 1)
+        for axes, part in zip(losses, parts, strict=True):
             axes.plot([epoch.number for epoch in history], [epoch.losses[part] for epoch in history], ".-")
             axes.set_title(f"{part} loss")
         validated = [epoch for epoch in history if epoch.map is not None]

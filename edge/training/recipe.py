@@ -17,7 +17,7 @@ _WARMUP_EPOCHS, _LONGEST_WARMUP = 3, 0.1
 _TRAINED_PER_VALIDATED, _RAREST_VALIDATION = 10, 5
 # The class loss is weighted by the count of classes. Under the weight of a few, a short run hardly tells them apart.
 _CLASSES_TUNING, _CLASSES_FROM_SCRATCH = 8, 32
-_OPTIMISERS = {"adamw": (0.003, 0.9, 0.05), "sgd": (0.01, 0.937, 0.0005)}  # rate, momentum, weight decay
+ADAMW_RATE = 0.003
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,16 @@ def default_epochs(images: int, *, pretrained: bool) -> int:
 
 
 def recipe_for(
-    hyper: Hyperparameters, images: int, validation_images: int, epochs: int, *, pretrained: bool = True
+    hyper: Hyperparameters,
+    images: int,
+    validation_images: int,
+    epochs: int,
+    *,
+    pretrained: bool = True,
+    adamw_rate: float = ADAMW_RATE,
 ) -> Recipe:
     optimiser = hyper.optimiser or ("adamw" if images < LARGE_DATASET else "sgd")
-    rate, momentum, decay = _OPTIMISERS[optimiser]
+    rate, momentum, decay = (adamw_rate, 0.9, 0.05) if optimiser == "adamw" else (0.01, 0.937, 0.0005)
     by_size = Recipe(
         optimiser,
         rate,

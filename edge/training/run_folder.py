@@ -17,7 +17,6 @@ from edge.model.locations import BEST
 from edge.training import plots
 from edge.training.batches import Request
 from edge.training.loop import Epoch, Trainer, best_of
-from edge.training.loss import PARTS
 from edge.training.saved_run import RESUME, save_run
 from edge.training.validation import confusion_matrix, detect_all
 from targets.errors import UserError
@@ -108,12 +107,13 @@ class RunFolder:
         log.info("Epoch %d/%d  %.1f s  %s", epoch.number, self._trainer.epochs, epoch.seconds, line)
 
     def _write_history(self) -> None:
+        parts = self._trainer.history[0].losses
         rows = (
             (epoch.number, *epoch.losses.values(), epoch.learning_rate, epoch.map50, epoch.map, round(epoch.seconds, 3))
             for epoch in self._trainer.history
         )
         with (self.path / HISTORY).open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("epoch", *PARTS, "learning_rate", "map50", "map", "seconds"), *rows])
+            csv.writer(file).writerows([("epoch", *parts, "learning_rate", "map50", "map", "seconds"), *rows])
 
     def conclude(self) -> Scores:
         """Score the best checkpoint in float32, as edge.evaluate would, and draw what it gets right and wrong."""

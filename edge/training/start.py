@@ -1,15 +1,15 @@
 """The network that a run starts from: a new one, or trained weights fitted to the dataset's classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import torch
 
 from edge.detection.classes import renumbering
-from edge.detection.heads import DenseHead, Head
+from edge.detection.heads import Head
 from edge.model.architecture import Activation, Architecture
 from edge.model.network import Network
-from edge.training.dense_start import start_as_convolutions
+from edge.training.heads import training_of
 from targets.errors import UserError
 
 
@@ -38,10 +38,7 @@ def new_network(architecture: Architecture, seed: int) -> Network:
         torch.default_generator.manual_seed(seed)
         network = Network(architecture)
         for head in architecture.heads:
-            if isinstance(head, DenseHead):
-                start_as_convolutions(network, head)
-            for name, bias in zip(head.outputs, head.first_biases(len(architecture.class_names)), strict=True):
-                network.get_parameter(f"convs.{name}.conv.bias").copy_(torch.from_numpy(bias))
+            training_of([head]).start(network, head)
     return network
 
 
@@ -50,13 +47,17 @@ def _in_groups(network: Network, head: Head) -> list[torch.Tensor]:
     return [tensor.unflatten(0, (head.class_groups, -1)) for tensor in network.conv(head.outputs[-1]).parameters()]
 
 
-@torch.no_grad()
-def inherit(network: Network, trained: Network) -> list[str]:
-    """Copy the body, and of the heads all but the classes of other names. Gives the names of those classes."""
-    names, old_names = network.architecture.class_names, trained.architecture.class_names
-    # A lone class is never trained, so its weights are not worth keeping.
-    kept = {new: old for new, old in enumerate(renumbering(names, old_names)) if old >= 0 and len(old_names) > 1}
+def known_classes(trained: Architecture, names: Sequence[str]) -> dict[int, int]:
+    """For each of `names` that the weights have learnt, its place among their classes."""
+    if len(trained.class_names) == 1 and not training_of(trained.heads).trains_lone_class:
+        return {}
+    return {new: old for new, old in enumerate(renumbering(names, trained.class_names)) if old >= 0}
 
+
+@torch.no_grad()
+def inherit(network: Network, trained: Network, kept: Mapping[int, int]) -> None:
+    """Copy all but the classes' weights, and for each class in `kept` those of the old class that it gives."""
+    names = network.architecture.class_names
     heads = {head.outputs[-1]: head for head in network.architecture.heads}
     for name, conv in network.convs.items():
         if name not in heads:
@@ -69,7 +70,6 @@ def inherit(network: Network, trained: Network) -> list[str]:
             if tensor.ndim > 2:
                 tensor.zero_()  # random weights on trained features would send large, wrong gradients into the body
             tensor[:, rows] = old_tensor[:, old_rows]
-    return [names[index] for index in kept]
 
 
 def freeze(network: Network, count: int) -> None:

@@ -9,12 +9,12 @@ import torch
 
 from edge.detection.decoding import Selection, decode_grid
 from edge.detection.heads import AnchorHead, DenseHead
-from edge.training.anchors import heads_for
-from edge.training.assignment import assign_by_iou, assign_to_cell
+from edge.training.heads import detection_loss
+from edge.training.heads.assignment import assign_by_iou, assign_to_cell
+from edge.training.heads.overlap_losses import V4_LEAST_IOU
+from edge.training.heads.summed_losses import SCALE
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.loss import V4_LEAST_IOU, detection_loss
-from edge.training.summed_losses import SCALE
-from tests.training.conftest import targets
+from tests.training.conftest import heads_for, targets
 
 # Each is used on a 48x32 input. The dense head's cells are 16 pixels wide, and the others' 8.
 V1 = DenseHead("head", 16, "yolov1", ((48.0, 32.0),) * 2, 1)
@@ -161,5 +161,5 @@ def test_backgrounds_and_lone_classes_have_no_class_loss(head):
 
 def test_anchors_are_clustered_by_iou_when_they_fit_badly():
     sizes = np.array([[3, 20], [5, 20], [60, 50], [60, 70]] * 5, np.float32)
-    assert heads_for([V2], sizes, 4, seed=0)[0].anchors == ((4, 20), (60, 60))
-    assert heads_for([V2], V2.anchor_sizes * 1.2, 4, seed=0) == (V2,) and heads_for([V1], sizes, 4, seed=0) == (V1,)
+    assert heads_for([V2], sizes)[0].anchors == ((4, 20), (60, 60))
+    assert heads_for([V2], V2.anchor_sizes * 1.2) == (V2,) and heads_for([V1], sizes) == (V1,)

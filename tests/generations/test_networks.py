@@ -18,9 +18,10 @@ from edge.model.catalogue import MODELS
 from edge.model.checkpoint import load_checkpoint
 from edge.model.network import Network, apply_weightless
 from edge.model.predictor import Predictor
-from edge.training.start import inherit, new_network, with_classes
+from edge.training.start import new_network, with_classes
 from targets.errors import UserError
 from tests.generations import cfgs
+from tests.training.conftest import inherit_by_name
 
 WEIGHTS_FILE_BYTES = {  # of the published COCO weights, less their header
     "yolov2": 203_934_260 - 16,
@@ -74,7 +75,7 @@ def test_a_dense_head_shares_classes_and_keeps_them_by_name():
     trained.conv("head0").conv.weight.data.zero_()
     trained.conv("head0").conv.bias.data = torch.arange(24 * 13.0)
     network = new_network(with_classes(trained.architecture, "cz"), 0).eval()
-    assert inherit(network, trained) == ["c"]
+    assert inherit_by_name(network, trained) == ["c"]
     (grid,) = network(torch.zeros(1, 3, 64, 96))
     assert grid[0, :, 0, 3].tolist() == [39, 40, 41, 42, 43, 51, 0.5, 44, 45, 46, 47, 48, 51, 0.5]
 

@@ -12,9 +12,10 @@ from edge.detection.boxes import box_iou
 from edge.detection.decoding import Selection, decode_grid
 from edge.detection.heads import AnchorHead
 from edge.model.yolov5 import yolov5
-from edge.training.assignment import assign_by_ratio
+from edge.training.heads import detection_loss
+from edge.training.heads.assignment import assign_by_ratio
+from edge.training.heads.iou import complete_iou
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.loss import complete_iou, detection_loss
 from tests.training.conftest import targets
 
 HEAD = AnchorHead("head", 8, "yolov5", ((16.0, 16.0),))

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from edge.training.assignment import Targets
+from edge.training.batches import Targets
 from edge.training.compute import Compute, open_compute
+from edge.training.heads import detection_loss
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.loss import detection_loss
 from edge.training.optimiser import MAX_BAD_STEPS, Diverged, Optimiser
 from edge.training.recipe import default_epochs, recipe_for
 from edge.training.start import freeze

@@ -1,6 +1,5 @@
 """Whole runs, through the command."""
 
-import csv
 import json
 import logging
 import os
@@ -25,50 +24,18 @@ from edge.data.synthetic import CLASS_NAMES, write_dataset
 from edge.detection.boxes import Detections
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
-from edge.model.checkpoint import load_checkpoint, read_header
+from edge.model.checkpoint import Checkpoint, load_checkpoint, read_header, save_checkpoint
 from edge.train import main
-from edge.training import loop, plots, training_data
+from edge.training import loop, training_data
 from edge.training.batches import Batches, Request
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
 from edge.training.run_folder import RunFolder
 from edge.training.training_data import open_training_data
 from edge.training.validation import confusion_matrix
 from targets.errors import UserError
+from tests.training.conftest import assert_same_runs, history, small_network, tensors
 
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
-
-
-@pytest.fixture
-def no_charts(monkeypatch):
-    """They take longer than these runs do."""
-    for name in ("plot_history", "plot_precision_recall", "plot_confusion"):
-        monkeypatch.setattr(plots, name, lambda *_: None)
-
-
-@pytest.fixture
-def arguments(tmp_path, monkeypatch, scenes, small_weights):
-    monkeypatch.chdir(tmp_path)
-
-    def build(*more, data=scenes, epochs=4, hyper="validate_every: 1"):
-        Path("hyp.yaml").write_text(hyper)
-        common = ["--data", data, "--weights", small_weights, "--size", 96, "--batch", 4, "--hyp", "hyp.yaml"]
-        return [str(part) for part in (*common, "--epochs", epochs, "--device", "cpu", *more)]
-
-    return build
-
-
-def history(folder):
-    return list(csv.DictReader(Path(folder, "history.csv").read_text().splitlines()))
-
-
-def tensors(path):
-    return safetensors.torch.load(Path(path).read_bytes())
-
-
-def assert_same_runs(first, second):
-    for name in ("best", "last", "resume"):
-        torch.testing.assert_close(*(tensors(f"{run}/{name}.safetensors") for run in (first, second)), atol=0, rtol=0)
-    assert [row | {"seconds": 0} for row in history(first)] == [row | {"seconds": 0} for row in history(second)]
 
 
 def test_a_run_learns_and_leaves_what_people_look_at(arguments, scenes, capsys):
@@ -212,14 +179,17 @@ def test_frozen_layers_keep_their_weights_and_statistics(arguments, no_charts, s
     assert changed == {"layer2", "layer3", "head0"}
 
 
-def test_two_processes_equal_one_that_accumulates(arguments, no_charts):
+@pytest.mark.parametrize("head", [None, "bins"])
+def test_two_processes_equal_one_that_accumulates(arguments, no_charts, head):
+    save_checkpoint(Checkpoint(small_network(head=head)), Path("start.safetensors"))
+    frozen = "--weights", "start.safetensors", "--freeze", 4
     # With batch norm frozen, the only difference left is the order of additions.
     options = {"epochs": 2, "hyper": "optimiser: sgd\nimages_per_step: 8\nprecision: float32"}
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "-m", "edge.train"]
     loopback = ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo"}
-    subprocess.run([*launch, *arguments("--freeze", 4, **options)], env=loopback, check=True, timeout=300)
-    main(arguments("--freeze", 4, "--out", "single", **options))
+    subprocess.run([*launch, *arguments(*frozen, **options)], env=loopback, check=True, timeout=300)
+    main(arguments(*frozen, "--out", "single", **options))
     assert [path.name for path in Path("runs").iterdir()] == ["train"]
     torch.testing.assert_close(tensors("runs/train/resume.safetensors"), tensors("single/resume.safetensors"))
 

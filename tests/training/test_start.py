@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from edge.model.yolov5 import yolov5
-from edge.training.anchors import best_possible_recall, heads_for
+from edge.training.heads.anchors import best_possible_recall
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
-from edge.training.start import freeze, inherit, new_network, with_classes
+from edge.training.start import freeze, new_network, with_classes
 from targets.errors import UserError
-from tests.training.conftest import small_network
+from tests.training.conftest import heads_for, inherit_by_name, small_network
 
 COCO_HEADS = yolov5("yolov5n", "a").heads
 
@@ -56,17 +56,17 @@ def test_a_wrong_file_is_refused(tmp_path, content, message):
 
 def test_anchors_that_fit_are_kept():
     sizes = np.random.default_rng(0).uniform(20, 100, (200, 2)).astype(np.float32)
-    assert heads_for(COCO_HEADS, sizes, 4, seed=0) == COCO_HEADS
+    assert heads_for(COCO_HEADS, sizes) == COCO_HEADS
 
 
 @pytest.mark.parametrize("boxes", [2, 300])
 def test_thin_objects_get_new_anchors_in_order_of_area(boxes):
     sizes = np.random.default_rng(0).uniform((150, 2), (600, 6), (boxes, 2)).astype(np.float32)
-    heads = heads_for(COCO_HEADS, sizes, 4, seed=0)
+    heads = heads_for(COCO_HEADS, sizes)
     anchors = np.concatenate([head.anchor_sizes for head in heads])
     assert best_possible_recall(sizes, anchors, 1.5) > 0.98
     assert (np.diff(anchors.prod(axis=1)) > -5).all()  # they are rounded after sorting
-    assert heads == heads_for(COCO_HEADS, sizes, 4, seed=0)
+    assert heads == heads_for(COCO_HEADS, sizes)
 
 
 def outputs(network):
@@ -77,7 +77,7 @@ def outputs(network):
 def test_new_classes_keep_boxes_objectness_and_classes_of_the_same_name():
     trained = small_network(["car", "Dog", "person"], seed=1)
     network = new_network(with_classes(trained.architecture, ["dog", "drone", "car", "kite"]), seed=0)
-    assert inherit(network, trained) == ["dog", "car"]
+    assert inherit_by_name(network, trained) == ["dog", "car"]
     assert torch.allclose(
         outputs(network)[:, [0, 1, 2, 3, 4, 5, 7]], outputs(trained)[:, [0, 1, 2, 3, 4, 6, 5]], atol=1e-6
     )
@@ -85,7 +85,7 @@ def test_new_classes_keep_boxes_objectness_and_classes_of_the_same_name():
 
 
 def test_an_untrained_lone_class_is_not_kept():
-    assert inherit(small_network(["car", "bus"]), small_network(["car"])) == []
+    assert inherit_by_name(small_network(["car", "bus"]), small_network(["car"])) == []
 
 
 def test_freezing_ten_layers_is_the_backbone():

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from edge.detection.boxes import Floats, Indices
-from edge.detection.heads.base import OBJECTS_PER_PIXEL, Head
+from edge.detection.heads.base import Head
 from edge.detection.heads.ops import Array, Ops
 
 OBJECTNESS, FIRST_CLASS = 4, 5
@@ -61,7 +61,3 @@ class AnchorHead(Head):
 
     def calibration_terms(self, logits: Array, ops: Ops) -> Array:
         return logits[:, :FIRST_CLASS]
-
-    def first_biases(self, classes: int) -> tuple[Floats, ...]:
-        bias = [0.0] * OBJECTNESS + [math.log(OBJECTS_PER_PIXEL * self.stride**2)]
-        return (np.array((bias + [-math.log(max(classes - 1, 1))] * classes) * self.predictions, np.float32),)

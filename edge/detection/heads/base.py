@@ -10,8 +10,6 @@ from edge.detection.boxes import Floats, Indices
 from edge.detection.heads.ops import Array, Ops
 from edge.detection.shapes import Size
 
-OBJECTS_PER_PIXEL = 8 / 640**2  # of a typical photo
-
 
 @dataclass(frozen=True)
 class Head(ABC):
@@ -86,7 +84,3 @@ class Head(ABC):
     @abstractmethod
     def calibration_terms(self, logits: Array, ops: Ops) -> Array:
         """What INT8 must keep, besides the best class's logit, in units in which equal errors matter about equally."""
-
-    @abstractmethod
-    def first_biases(self, classes: int) -> tuple[Floats, ...]:
-        """Each output's bias before training, which predicts how rare objects are."""

@@ -5,12 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.detection.boxes import Floats
 from edge.detection.heads.anchored import FIRST_CLASS, OBJECTNESS, AnchorHead
 from edge.detection.heads.ops import Array, Ops
 from edge.detection.shapes import Size
-
-_FIRST_BOX = [0.5, 0.5, 0.4, 0.4, 0.0]  # in the middle of its cell, and with no object
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,3 @@ class DenseHead(AnchorHead):
     def activate(self, logits: Array, ops: Ops) -> tuple[Array, Array, Array, Array]:
         root, shares = logits[:, 2:OBJECTNESS], self.presence(logits[:, OBJECTNESS:], ops)
         return logits[:, :2], root * root, shares[:, :1], shares[:, 1:]
-
-    def first_biases(self, classes: int) -> tuple[Floats, ...]:
-        return (np.array((_FIRST_BOX * self.predictions + [1 / classes] * classes) * self.class_groups, np.float32),)

@@ -1,12 +1,10 @@
 """The head of YOLOv5u, v8, 11 and 26: a box is four distances from a cell's centre, and there is no objectness."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.detection.boxes import Floats
-from edge.detection.heads.base import OBJECTS_PER_PIXEL, Head
+from edge.detection.heads.base import Head
 from edge.detection.heads.ops import Array, Ops
 
 SIDES = 4  # left, top, right, bottom
@@ -45,7 +43,3 @@ class DistanceHead(Head):
         distances = self.distances(logits, ops)
         sides = ops.constant(distances[:, :2] + distances[:, 2:]).clip(1, None)
         return distances / ops.concat([sides, sides]) * _BOX_WEIGHT
-
-    def first_biases(self, classes: int) -> tuple[Floats, ...]:
-        rarity = math.log(OBJECTS_PER_PIXEL * self.stride**2 / classes)
-        return np.full(SIDES * self.bins, 2, np.float32), np.full(classes, rarity, np.float32)

@@ -1,13 +1,9 @@
 """YOLOX's head: one prediction a cell, with a branch for its box and objectness, and one for its classes."""
 
-import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from edge.detection.boxes import Floats
 from edge.detection.heads.anchored import FIRST_CLASS, LARGEST_EXPONENT, OBJECTNESS
-from edge.detection.heads.base import OBJECTS_PER_PIXEL, Head
+from edge.detection.heads.base import Head
 from edge.detection.heads.ops import Array, Ops
 
 
@@ -41,7 +37,3 @@ class YoloxHead(Head):
                 logits[:, self.gate],
             ]
         )
-
-    def first_biases(self, classes: int) -> tuple[Floats, ...]:
-        box = np.array([0.5, 0.5, 1, 1, math.log(OBJECTS_PER_PIXEL * self.stride**2)], np.float32)
-        return box, np.full(classes, -math.log(max(classes - 1, 1)), np.float32)

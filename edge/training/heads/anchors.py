@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from edge.detection.boxes import Floats
-from edge.detection.heads import Head
 from edge.detection.heads.anchored import AnchorHead
-from edge.training.assignment import shape_ious, side_ratios
+from edge.training.heads.assignment import shape_ious, side_ratios
 
 GOOD_RECALL = 0.98
 GOOD_IOU = 0.6  # between a box and its best anchor, on average
 _MOST_BOXES = 5000
 _MEANS_ROUNDS, _GENERATIONS = 30, 500
+
+# From the boxes' sizes, the present anchors and `anchor_ratio` to better anchors, or None if those will do.
+Fitter = Callable[[Floats, Floats, float, np.random.Generator], Floats | None]
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,7 @@ def fit_anchors(sizes: Floats, count: int, ratio: float, random: np.random.Gener
     return anchors
 
 
-def _by_ratio(sizes: Floats, present: Floats, ratio: float, random: np.random.Generator) -> Floats | None:
+def by_ratio(sizes: Floats, present: Floats, ratio: float, random: np.random.Generator) -> Floats | None:
     if (recall := best_possible_recall(sizes, present, ratio)) >= GOOD_RECALL:
         return None
     fitted = fit_anchors(sizes, len(present), ratio, random)
@@ -68,7 +70,7 @@ def _by_ratio(sizes: Floats, present: Floats, ratio: float, random: np.random.Ge
     return fitted
 
 
-def _by_iou(sizes: Floats, present: Floats, _ratio: float, random: np.random.Generator) -> Floats | None:
+def by_iou(sizes: Floats, present: Floats, _ratio: float, random: np.random.Generator) -> Floats | None:
     if (iou := shape_ious(sizes, present).max(axis=1).mean()) >= GOOD_IOU:
         return None
     fitted = _k_means(random.permutation(sizes)[:_MOST_BOXES], len(present), lambda a, b: 1 - shape_ious(a, b), random)
@@ -78,16 +80,12 @@ def _by_iou(sizes: Floats, present: Floats, _ratio: float, random: np.random.Gen
     return fitted
 
 
-# Anchors are judged as each rule's assignment judges them. A dense head has none to fit.
-_FITTERS = {"yolov2": _by_iou, "yolov3": _by_iou, "yolov4": _by_iou, "yolov5": _by_ratio}
-
-
-def heads_for(given: Sequence[Head], sizes: Floats, ratio: float, seed: int) -> tuple[Head, ...]:
+def refitted(
+    heads: Sequence[AnchorHead], fit: Fitter, sizes: Floats, ratio: float, seed: int
+) -> tuple[AnchorHead, ...]:
     """The heads, with new anchors if theirs fit the boxes badly. `sizes` are widths and heights in input pixels."""
-    if not (heads := [head for head in given if isinstance(head, AnchorHead)]):
-        return tuple(given)
-    fit, present = _FITTERS.get(heads[0].rule), np.concatenate([head.anchor_sizes for head in heads])
-    fitted = fit(sizes.clip(min=1), present, ratio, np.random.default_rng(seed)) if fit else None
+    present = np.concatenate([head.anchor_sizes for head in heads])
+    fitted = fit(sizes.clip(min=1), present, ratio, np.random.default_rng(seed))
     if fitted is None:
         return tuple(heads)
     smallest_first = fitted[np.argsort(fitted.prod(axis=1))]

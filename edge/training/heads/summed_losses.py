@@ -8,9 +8,11 @@ from torch.nn import functional
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from edge.detection.heads.anchored import LARGEST_EXPONENT, OBJECTNESS, AnchorHead
-from edge.training.assignment import Targets, assign_by_iou, assign_to_cell
+from edge.training.batches import Targets
+from edge.training.heads.assignment import assign_by_iou, assign_to_cell
+from edge.training.heads.iou import TINY, area, overlap
+from edge.training.heads.matching import Matches
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.matching import TINY, Matches, area, overlap
 
 # Darknet steps by 0.001 on the mean of 64 images, and our SGD by 0.01 on their sum.
 SCALE = 0.001 / (0.01 * 64)
@@ -19,12 +21,11 @@ V2_OBJECT_WEIGHT, V2_IGNORED_IOU = 5.0, 0.6
 V2_PULL_WEIGHT, V2_PULL_IMAGES = 0.01, 12_800
 V3_IGNORED_IOU = 0.7
 _LABELS_AT_ONCE = 128
-_DEFAULTS = Hyperparameters()
 
 
 def _scaled(terms: Sequence[Tensor], images: int, hyper: Hyperparameters) -> Tensor:
     """The default gains stand for the published weights."""
-    gains = [getattr(hyper, name) / getattr(_DEFAULTS, name) for name in ("box_gain", "objectness_gain", "class_gain")]
+    gains = [hyper.over_default(name) for name in ("box_gain", "objectness_gain", "class_gain")]
     return torch.stack(list(terms)).sum(0) * terms[0].new_tensor(gains) * (SCALE / images)
 
 

@@ -8,31 +8,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from edge.detection.heads.anchored import OBJECTNESS, AnchorHead
-from edge.training.assignment import Positives, Targets
-
-TINY = 1e-7
+from edge.training.batches import Targets
+from edge.training.heads.assignment import Positives
 
 
 def predictions_of(head: AnchorHead, grid: Tensor) -> Tensor:
     """One row a prediction, ordered by image, row, column and anchor. For channels-last grids this copies nothing."""
     return grid.permute(0, 2, 3, 1).reshape(-1, grid.shape[1] // len(head.anchors))
-
-
-def area(sides: Tensor) -> Tensor:
-    width, height = sides.unbind()
-    return width * height
-
-
-def overlap(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-    """The IoU of paired boxes, and the sides that they share, which are negative across a gap.
-
-    Boxes are (4, ...): rows of centre x, centre y, width and height.
-    """
-    (centre, size), (other_centre, other_size) = first.split(2), second.split(2)
-    apart, reach = (centre - other_centre).abs(), (size + other_size) / 2
-    shared_sides = torch.minimum(reach - apart, torch.minimum(size, other_size))
-    shared = area(shared_sides.clamp(min=0))
-    return shared / (area(size) + area(other_size) - shared + TINY), shared_sides
 
 
 class Matches:

@@ -1,35 +1,22 @@
-"""The detection loss. A head's `rule` selects its assignment and loss from LOSSES."""
+"""The losses of YOLO v4 and v5, which take means and regress boxes by CIoU."""
 
-import math
 from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from edge.detection.heads import Head
 from edge.detection.heads.anchored import LARGEST_EXPONENT, OBJECTNESS, AnchorHead
-from edge.training.assignment import Positives, Targets, assign_by_iou, assign_by_ratio
+from edge.training.batches import Targets
+from edge.training.heads.assignment import Positives, assign_by_iou, assign_by_ratio
+from edge.training.heads.iou import complete_iou
+from edge.training.heads.matching import Matches
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.matching import TINY, Matches, overlap
-from edge.training.summed_losses import yolov1_loss, yolov2_loss, yolov3_loss
 
-PARTS = ("box", "objectness", "class")
 OBJECTNESS_BALANCE = {8: 4.0, 16: 1.0, 32: 0.4}  # by stride
 _COARSER_BALANCE = 0.1
 _REFERENCE_AREA, _REFERENCE_CLASSES = 640 * 640, 80  # where the gains apply as they stand
 V4_LEAST_IOU = 0.213
-
-
-def complete_iou(first: Tensor, second: Tensor) -> Tensor:
-    """CIoU (Zheng et al., 2020) of paired boxes, given as (4, n): rows of centre x, centre y, width and height."""
-    (centre, size), (other_centre, other_size) = first.split(2), second.split(2)
-    iou, shared_sides = overlap(first, second)
-    apart, hull = centre - other_centre, size + other_size - shared_sides
-    aspect = (torch.atan2(*(size + TINY)) - torch.atan2(*other_size)).square() * (4 / math.pi**2)
-    trade_off = (aspect / (1 + TINY - iou + aspect)).detach()
-    penalty: Tensor = apart.square().sum(0) / (hull.square().sum(0) + TINY) + trade_off * aspect
-    return iou - penalty
 
 
 def _overlap_terms(matches: Matches, size: Callable[[Tensor], Tensor]) -> Tensor:
@@ -90,27 +77,3 @@ def yolov5_loss(
         return assign_by_ratio(head, targets.xyxy, rows, columns, hyper.anchor_ratio)
 
     return _overlap_loss(heads, grids, targets, hyper, assign, lambda logits: (logits.sigmoid() * 2).square())
-
-
-# Each takes all the heads of its rule at once, as a label may go to the best anchor of any of them.
-LOSSES: dict[str, Callable[..., Tensor]] = {
-    "yolov1": yolov1_loss,
-    "yolov2": yolov2_loss,
-    "yolov3": yolov3_loss,
-    "yolov4": yolov4_loss,
-    "yolov5": yolov5_loss,
-}
-
-
-def detection_loss(
-    heads: Sequence[Head], grids: Sequence[Tensor], targets: Targets, hyper: Hyperparameters, seen: int = 0
-) -> Tensor:
-    """The loss of a batch for each of PARTS, gains included, after the run has `seen` so many images."""
-    by_rule: dict[str, list[int]] = {}
-    for index, head in enumerate(heads):
-        by_rule.setdefault(head.rule, []).append(index)
-    losses = [
-        LOSSES[rule]([heads[index] for index in chosen], [grids[index] for index in chosen], targets, hyper, seen)
-        for rule, chosen in by_rule.items()
-    ]
-    return torch.stack(losses).sum(0)

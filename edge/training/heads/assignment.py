@@ -2,21 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.detection.boxes import Floats, Indices
 from edge.detection.heads.anchored import AnchorHead
-
-
-class Targets(NamedTuple):
-    """The labels of a batch, in input pixels."""
-
-    images: Indices  # each box's place in the batch
-    xyxy: Floats
-    class_ids: Indices
 
 
 @dataclass(frozen=True, eq=False)
