@@ -49,8 +49,10 @@ def schedule_of(job: Job, architecture: Architecture, data: TrainingData) -> tup
     """How many epochs to train, and how."""
     images, pretrained = len(data.train.samples), job.weights is not None
     epochs = job.epochs or default_epochs(images, pretrained=pretrained)
-    rate = training_of(architecture.heads).adamw_rate
-    return epochs, recipe_for(job.hyper, images, len(data.val.samples), epochs, pretrained=pretrained, adamw_rate=rate)
+    rates = training_of(architecture.heads).adamw_rates(images)
+    return epochs, recipe_for(
+        job.hyper, images, len(data.val.samples), epochs, pretrained=pretrained, adamw_rates=rates
+    )
 
 
 def _shapes(architecture: Architecture) -> list[int]:

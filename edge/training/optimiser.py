@@ -54,11 +54,12 @@ class Optimiser:
         self._scaler = torch.GradScaler(compute.device.type, _FIRST_LOSS_SCALE, enabled=self.dtype == torch.float16)
 
     def _inner_optimiser(self) -> torch.optim.Optimizer:
-        recipe, trained = self.recipe, self._trained.values()
-        groups = [
-            {"params": [tensor for tensor in trained if tensor.ndim > 1], "weight_decay": recipe.weight_decay},
-            {"params": [tensor for tensor in trained if tensor.ndim <= 1], "weight_decay": 0.0},
-        ]
+        recipe, outputs = self.recipe, self.network.architecture.head_outputs
+        alike: dict[tuple[float, float], list[Tensor]] = {}
+        for name, tensor in self._trained.items():
+            decay = recipe.weight_decay if tensor.ndim > 1 else 0.0
+            alike.setdefault((decay, recipe.output_rate if name.split(".")[1] in outputs else 1), []).append(tensor)
+        groups = [{"params": tensors, "weight_decay": decay, "pace": pace} for (decay, pace), tensors in alike.items()]
         if recipe.optimiser == "sgd":
             return torch.optim.SGD(groups, momentum=recipe.momentum, nesterov=True, foreach=True)
         return torch.optim.AdamW(groups, betas=(recipe.momentum, 0.99), fused=True)
@@ -81,7 +82,7 @@ class Optimiser:
             if norm > _LARGEST_GRADIENT:
                 nn.utils.clip_grads_with_norm_(self._trained.values(), _LARGEST_GRADIENT, norm, foreach=True)
             for group in self._inner.param_groups:
-                group["lr"] = self.recipe.rate_at(progress)
+                group["lr"] = self.recipe.rate_at(progress) * group["pace"]
             self._inner.step()
             self.steps, self.bad_steps = self.steps + 1, 0
             weight = max(1 / (1 + _EMA_SPAN * (self.steps - 1)), 1 - self.recipe.ema_decay)

@@ -17,7 +17,7 @@ _WARMUP_EPOCHS, _LONGEST_WARMUP = 3, 0.1
 _TRAINED_PER_VALIDATED, _RAREST_VALIDATION = 10, 5
 # The class loss is weighted by the count of classes. Under the weight of a few, a short run hardly tells them apart.
 _CLASSES_TUNING, _CLASSES_FROM_SCRATCH = 8, 32
-ADAMW_RATE = 0.003
+ADAMW_RATES = 0.003, 1.0  # learning_rate and output_rate
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Recipe:
 
     optimiser: str
     learning_rate: float
+    output_rate: float
     final_rate: float
     momentum: float
     weight_decay: float
@@ -55,13 +56,16 @@ def recipe_for(
     epochs: int,
     *,
     pretrained: bool = True,
-    adamw_rate: float = ADAMW_RATE,
+    adamw_rates: tuple[float, float] = ADAMW_RATES,
 ) -> Recipe:
     optimiser = hyper.optimiser or ("adamw" if images < LARGE_DATASET else "sgd")
-    rate, momentum, decay = (adamw_rate, 0.9, 0.05) if optimiser == "adamw" else (0.01, 0.937, 0.0005)
+    rate, output_rate, momentum, decay = (
+        (*adamw_rates, 0.9, 0.05) if optimiser == "adamw" else (0.01, 1.0, 0.937, 0.0005)
+    )
     by_size = Recipe(
         optimiser,
         rate,
+        output_rate,
         hyper.final_rate,
         momentum,
         decay,

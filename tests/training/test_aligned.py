@@ -55,7 +55,7 @@ def test_assignment_equals_a_plain_one(seed):
     labels = targets(*np.hstack([random.integers(2, size=(8, 2)), low, low + random.uniform(9, 40, (8, 2))]))
     xyxy = (np.tile(cells[:, 1:], 2) + random.uniform(4, 20, (len(cells), 4)) * (-1, -1, 1, 1)).astype(np.float32)
     logits = torch.tensor(random.normal(size=(len(cells), 2)), dtype=torch.float32)
-    found = assign(LEVELS, 3, labels, torch.from_numpy(xyxy), logits)
+    found = assign(LEVELS, 3, labels, torch.from_numpy(xyxy), logits.sigmoid())
     rows = zip(found.places.tolist(), found.class_ids.tolist(), found.scores.tolist(), strict=True)
     wanted = assign_with_loops(cells, labels, xyxy, logits.sigmoid().numpy())
     assert {(at, class_id): score for at, class_id, score in rows if score} == pytest.approx(wanted, rel=2e-3)
@@ -81,19 +81,24 @@ def loss_of(head, logits, *labels, hyper=Hyperparameters()):  # noqa: B008
 
 
 @pytest.mark.parametrize(
-    ("head", "logits", "side_error"),
+    ("head", "logits", "side_error", "score_error"),
     [
-        (NO_BINS, [1, 1, 1, 1, 0], 0.25),
-        (BINS, [0, LN2, 0, -99] * 4 + [0], 0.25 * 2 * LN2 + 0.75 * LN2),  # 0.75 lies between bins 0 and 1
-        (YOLOX, [0.5, 0.5, LN2, LN2, LN3, LN2], 0.25),  # its score is 3/4 x 2/3
+        (NO_BINS, [1, 1, 1, 1, 0], 0.25, LN2),
+        (BINS, [0, LN2, 0, -99] * 4 + [0], 0.25 * 2 * LN2 + 0.75 * LN2, LN2),  # 0.75 lies between bins 0 and 1
+        (
+            YOLOX,
+            [0.5, 0.5, LN2, LN2, LN3, LN2],
+            0.25,
+            2 * LN2 - 9 / 16 * (LN3 + math.log(2 / 3)),
+        ),  # its score is 3/4 x 2/3
     ],
 )
-def test_loss_by_hand(head, logits, side_error):
+def test_loss_by_hand(head, logits, side_error, score_error):
     """One cell gives a 16-pixel square at a score of 1/2, for a label of 12 pixels about the same centre."""
     logits, iou = torch.tensor(logits, dtype=torch.float32), 9 / 16
     found = decode_grid(head, logits.view(1, 1, -1).numpy(), Selection())
     assert [*found.xyxy[0], found.scores[0]] == pytest.approx([-4, -4, 12, 12, 0.5], abs=1e-5)
-    wanted = torch.tensor([7.5 * (1 - iou) * iou, 1.5 * side_error * iou, 0.5 * LN2])
+    wanted = torch.tensor([7.5 * (1 - iou) * iou, 1.5 * side_error * iou, 0.5 * score_error])
     assert loss_of(head, logits, (0, 0, -2, -2, 10, 10)).tolist() == pytest.approx(wanted.tolist(), rel=1e-4)
     changed = loss_of(head, logits, (0, 0, -2, -2, 10, 10), hyper=Hyperparameters(box_gain=0.1, class_gain=1.5))
     assert (changed / wanted).tolist() == pytest.approx([2, 2, 3], rel=1e-4)

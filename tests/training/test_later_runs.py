@@ -28,7 +28,7 @@ from tests.training.conftest import assert_same_runs, history, inherit_by_name, 
 
 @pytest.fixture(scope="module")
 def many_scenes(tmp_path_factory):
-    return write_dataset(tmp_path_factory.mktemp("many"), 160, 24, Size(64, 64))
+    return write_dataset(tmp_path_factory.mktemp("many"), 400, 24, Size(64, 64))
 
 
 def saved(network, path):
@@ -42,7 +42,7 @@ def learnt(many_scenes):
     weights = saved(small_network(head="bins"), many_scenes.with_name("random.safetensors"))
     with open_compute("cpu") as compute:
         return train(
-            Job(data=many_scenes, weights=weights, size="64", epochs=50), compute, weights.with_name("run")
+            Job(data=many_scenes, weights=weights, size="64", epochs=16), compute, weights.with_name("run")
         ).best
 
 
@@ -55,7 +55,7 @@ def test_the_other_heads_learn_on_that_body(head, learnt, many_scenes, tmp_path,
     network, body = small_network(head=head), load_checkpoint(learnt).network.state_dict()
     network.load_state_dict({name: tensor for name, tensor in body.items() if "head" not in name}, strict=False)
     weights = saved(folded(network), tmp_path / "folded.safetensors")
-    main([f"--data={many_scenes}", f"--weights={weights}", "--size=64", "--epochs=15", f"--out={tmp_path / 'run'}"])
+    main([f"--data={many_scenes}", f"--weights={weights}", "--size=64", "--epochs=6", f"--out={tmp_path / 'run'}"])
     assert evaluate(tmp_path / "run/best.safetensors", many_scenes)["map50"] > 0.8
 
 

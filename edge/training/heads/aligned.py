@@ -15,13 +15,15 @@ from edge.detection.heads.anchored import FIRST_CLASS
 from edge.detection.heads.distance import SIDES
 from edge.model.network import TORCH
 from edge.training.batches import Targets
-from edge.training.heads.aligned_assignment import Level, assign
+from edge.training.heads.aligned_assignment import Aligned, Level, assign
 from edge.training.heads.base import HeadTraining, Kind, even_class_logits, object_logit
 from edge.training.heads.iou import centred, complete_iou
 from edge.training.hyperparameters import Hyperparameters
 
 BOX_GAIN, DISTANCE_GAIN, CLASS_GAIN = 7.5, 1.5, 0.5  # what the default `box_gain` and `class_gain` stand for
 _FIRST_DISTANCE = 1.0  # in strides
+_BODY_RATE, _OUTPUT_RATE = 0.001, 0.003
+_IMAGES_FOR_FULL_RATE, _LEAST_SHARE = 400, 0.1
 
 
 def _cells(levels: Sequence[Level], images: int) -> Tensor:
@@ -33,15 +35,26 @@ def _cells(levels: Sequence[Level], images: int) -> Tensor:
     return torch.from_numpy(np.concatenate(tables).astype(np.float32))
 
 
+def _cross_entropy(logits: Tensor, rows: Tensor, columns: Tensor | int, wanted: Tensor) -> Tensor:
+    """Binary and summed, towards 0 everywhere but in the places given."""
+    return (
+        functional.softplus(logits).sum() - logits.flatten().index_select(0, rows * logits.shape[1] + columns) @ wanted
+    )
+
+
 class AlignedTraining(HeadTraining[Kind]):
     parts = ("box", "distance", "class")
     unused = frozenset({"anchor_ratio", "objectness_gain"})
-    adamw_rate = 0.001
     trains_lone_class = borrows_classes = True
 
+    def adamw_rates(self, images: int) -> tuple[float, float]:
+        """A few images cannot teach the body again what large steps make it forget, so it steps by their number."""
+        rate = _BODY_RATE * min(max(images / _IMAGES_FOR_FULL_RATE, _LEAST_SHARE), 1)
+        return rate, _OUTPUT_RATE / rate
+
     @abstractmethod
-    def class_logits(self, head: Kind, logits: Tensor) -> Tensor:
-        """The logits of the scores."""
+    def score_error(self, head: Kind, logits: Tensor, aligned: Aligned) -> Tensor:
+        """Summed over all predictions, of which `logits` has a row for each."""
 
     def side_errors(self, head: Kind, logits: Tensor, found: Tensor, wanted: Tensor) -> Tensor:
         """For each of a box's four sides, which are given in strides from its cell's centre."""
@@ -55,25 +68,22 @@ class AlignedTraining(HeadTraining[Kind]):
         images, head = len(grids[0]), replace(heads[0], stride=1)  # which decodes every level, in its own strides
         cells, strides = _cells(levels, images).to(logits.device, non_blocking=True).split(2, dim=1)
         ops = TORCH._replace(constant=logits.new_tensor)
-        class_logits = self.class_logits(head, logits)
-        xyxy = head.decode(logits.detach(), cells, ops)[0] * strides
-        places, truth, class_ids, scores = assign(levels, images, targets, xyxy, class_logits)
+        xyxy, predicted = head.decode(logits.detach(), cells, ops)
+        places, truth, _, scores = aligned = assign(levels, images, targets, xyxy * strides, predicted)
 
         chosen, centres = logits.index_select(0, places), (cells[places] + 0.5).repeat(1, 2)
         found, wanted = head.decode(chosen, cells[places], ops)[0] - centres, truth / strides[places] - centres
         box = (1 - complete_iou(centred(found), centred(wanted))) @ scores
         distance = self.side_errors(head, chosen, found, wanted).mean(1) @ scores
-        # Binary cross-entropy, with no table of targets, as nearly all are 0.
-        right = class_logits.flatten().index_select(0, places * class_logits.shape[1] + class_ids)
-        classes = functional.softplus(class_logits).sum() - right @ scores
+        classes = self.score_error(head, logits, aligned)
         box_gain, class_gain = hyper.over_default("box_gain"), hyper.over_default("class_gain")
         terms = BOX_GAIN * box_gain * box, DISTANCE_GAIN * box_gain * distance, CLASS_GAIN * class_gain * classes
         return torch.stack(terms) / scores.sum().clamp(min=1)
 
 
 class DistanceTraining(AlignedTraining[DistanceHead]):
-    def class_logits(self, head: DistanceHead, logits: Tensor) -> Tensor:
-        return logits[:, head.gate]
+    def score_error(self, head: DistanceHead, logits: Tensor, aligned: Aligned) -> Tensor:
+        return _cross_entropy(logits[:, head.gate], aligned.places, aligned.class_ids, aligned.scores)
 
     def side_errors(self, head: DistanceHead, logits: Tensor, found: Tensor, wanted: Tensor) -> Tensor:
         """With bins, cross-entropy on the two nearest (Li et al., Generalized Focal Loss, 2020)."""
@@ -91,10 +101,12 @@ class DistanceTraining(AlignedTraining[DistanceHead]):
 
 
 class YoloxTraining(AlignedTraining[YoloxHead]):
-    def class_logits(self, head: YoloxHead, logits: Tensor) -> Tensor:
-        """The logit of objectness times class. The odds against both are a + b + ab, for odds a and b against each."""
-        absent, other = -logits[:, head.gate], -logits[:, FIRST_CLASS:]
-        return -torch.logaddexp(absent, other + functional.softplus(absent))
+    def score_error(self, head: YoloxHead, logits: Tensor, aligned: Aligned) -> Tensor:
+        """Objectness learns the score, and the classes, which multiply it, only which one is right."""
+        places, _, class_ids, scores = aligned
+        classes = logits.index_select(0, places)[:, FIRST_CLASS:]
+        mistaken = functional.softplus(classes).sum(1) - classes.gather(1, class_ids[:, None])[:, 0]
+        return _cross_entropy(logits[:, head.gate], places, 0, scores) + mistaken @ scores
 
     def first_biases(self, head: YoloxHead, classes: int) -> list[list[float]]:
         size = math.log(2 * _FIRST_DISTANCE)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from edge.detection.boxes import Indices
 from edge.training.batches import Targets
@@ -64,8 +63,8 @@ def _greatest(values: Tensor, groups: Tensor, count: int) -> Tensor:
 
 
 @torch.no_grad()
-def assign(levels: Sequence[Level], images: int, targets: Targets, xyxy: Tensor, class_logits: Tensor) -> Aligned:
-    """`xyxy` and `class_logits` have a row for each prediction."""
+def assign(levels: Sequence[Level], images: int, targets: Targets, xyxy: Tensor, predicted: Tensor) -> Aligned:
+    """`xyxy` and the `predicted` scores have a row for each prediction."""
     pairs = candidates(levels, images, targets)
     counts = np.bincount(pairs[0])
     leading = np.flatnonzero(_ranks(counts) < BEST_CELLS)
@@ -75,9 +74,7 @@ def assign(levels: Sequence[Level], images: int, targets: Targets, xyxy: Tensor,
     )
     iou = overlap(centred(xyxy)[:, places], centred(truth)[:, labels])[0]
     # As a logarithm, since the sixth power of a poor overlap would vanish.
-    merit = (
-        SCORE_POWER * functional.logsigmoid(class_logits[places, class_ids[labels]]) + IOU_POWER * (iou + TINY).log()
-    )
+    merit = SCORE_POWER * (predicted[places, class_ids[labels]] + TINY).log() + IOU_POWER * (iou + TINY).log()
     by_merit = merit.argsort(descending=True, stable=True)
     chosen = by_merit[labels[by_merit].argsort(stable=True)[best]]
     labels, places, iou, merit = labels[chosen], places[chosen], iou[chosen], merit[chosen]

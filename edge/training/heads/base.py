@@ -13,7 +13,7 @@ from edge.detection.heads import Head
 from edge.model.network import Network
 from edge.training.batches import Targets
 from edge.training.hyperparameters import Hyperparameters
-from edge.training.recipe import ADAMW_RATE
+from edge.training.recipe import ADAMW_RATES
 
 _OBJECTS_PER_PIXEL = 8 / 640**2  # of a typical photo
 
@@ -32,7 +32,6 @@ def even_class_logits(classes: int) -> list[float]:
 class HeadTraining(ABC, Generic[Kind]):
     parts: tuple[str, ...]  # the names of the loss's terms
     unused: frozenset[str] = frozenset()  # hyper-parameters that change nothing, and so do not evolve
-    adamw_rate = ADAMW_RATE  # the default
     trains_lone_class = False
     borrows_classes = False  # whether a new class starts from the old one that fires on its boxes
 
@@ -45,6 +44,10 @@ class HeadTraining(ABC, Generic[Kind]):
     @abstractmethod
     def first_biases(self, head: Kind, classes: int) -> list[list[float]]:
         """Each output's bias before training."""
+
+    def adamw_rates(self, images: int) -> tuple[float, float]:
+        """The default `learning_rate` and `output_rate`, for so many training images."""
+        return ADAMW_RATES
 
     def start(self, network: Network, head: Kind) -> None:
         """Set what should not be random in a new network."""
