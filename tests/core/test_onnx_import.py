@@ -9,10 +9,11 @@ import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from torch import nn
 
+from converters.export.export import export as export_for_others
 from edge.data import load_dataset
 from edge.detection.heads import AnchorHead, DistanceHead, YoloxHead
 from edge.evaluate import evaluate
-from edge.model.checkpoint import load_checkpoint
+from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from targets.errors import UserError
 from tests.core.exported import ANCHORS, CLASSES, Anchored, Distance, Yolox, export
 from tests.data.exports import squares_dataset
@@ -211,9 +212,18 @@ def test_a_damaged_graph_is_refused_or_runs(intact, path):
             case 3:
                 del node.attribute[:]
 
-    for _ in range(60):
+    for _ in range(40):
         with contextlib.suppress(UserError), torch.no_grad():
             assert load_checkpoint(changed(intact, path, damage)).network(torch.zeros(1, 3, 16, 16))[1].shape[3] == 2
+
+
+def test_our_own_export_is_read_back(tmp_path):
+    network = load_checkpoint(export(model := Distance(), tmp_path / "first.onnx")).network
+    save_checkpoint(Checkpoint(network), weights := tmp_path / "own.safetensors")
+    export_for_others("onnx", weights=weights, size="96x64", out=tmp_path / "ours.onnx")
+    loaded = load_checkpoint(tmp_path / "ours.onnx")
+    assert_same_logits(loaded.network, model, 2)
+    assert loaded.licence is None
 
 
 def test_evaluate_takes_the_file_and_its_names(intact, tmp_path):

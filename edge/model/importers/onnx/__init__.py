@@ -16,16 +16,19 @@ from edge.model.network import network_with
 from targets.errors import UserError, first_line
 
 _CURE = "give a float export of a YOLOv5, v5u, v8, 11, 26 or YOLOX detector, or its .pt"
+_OUR_NAME = "edge-yolo"
 _YOLOX_PIXELS = Preprocessing("BGR", 255.0)
 
 
 def read_onnx(path: Path) -> Imported:
+    model = open_model(path)
+    cure = "give the weights that edge-yolo made it from" if model.producer_name == _OUR_NAME else _CURE
     try:
-        return _imported(Graph(open_model(path)))
+        return _imported(Graph(model))
     except (Unsupported, Unusable) as error:
-        raise UserError(f"{path}: {error}; {_CURE}") from error
+        raise UserError(f"{path}: {error}; {cure}") from error
     except (LookupError, TypeError, ValueError, RuntimeError, ZeroDivisionError) as error:
-        raise UserError(f"{path} holds no whole YOLO detector ({first_line(error)[:200]}); {_CURE}") from error
+        raise UserError(f"{path} holds no whole YOLO detector ({first_line(error)[:200]}); {cure}") from error
 
 
 def _traced(graph: Graph, ends: Ends, white: float) -> Trace:
@@ -62,5 +65,10 @@ def _imported(graph: Graph) -> Imported:
     # The layers take any size, so only the long side is kept, and the input still follows the camera's shape.
     side, multiple = max(trace.fixed_size) if trace.fixed_size else metadata.long_side, architecture.size_multiple
     size = str(math.ceil(side / multiple) * multiple) if side else None
-    licence = metadata.licence or ("Apache-2.0" if ends.is_yolox else "AGPL-3.0")
-    return Imported(network, size, licence, boxes_only(heads.extras))
+    return Imported(network, size, metadata.licence or _usual_licence(graph, ends), boxes_only(heads.extras))
+
+
+def _usual_licence(graph: Graph, ends: Ends) -> str | None:
+    if graph.model.producer_name == _OUR_NAME:  # it records a licence unless the model was trained from scratch
+        return None
+    return "Apache-2.0" if ends.is_yolox else "AGPL-3.0"

@@ -17,7 +17,7 @@ class Channels(NamedTuple):
 
 @dataclass(frozen=True)
 class Tokens:
-    """A feature map as (batch, heads, channels, positions), or with the last two swapped."""
+    """A feature map as (batch, heads, channels, positions), or with the last two swapped. One head needs no axis."""
 
     heads: tuple[Channels, ...]
     swapped: bool = False
@@ -46,7 +46,7 @@ class Scores:
 def step(node: Node, inputs: list[object], factor: float | None) -> Tokens | Scores:
     """Follow an operator short of the last product. `factor` is its constant input, if that is one number."""
     match node.operator, inputs:
-        case "Transpose", [Tokens() | Scores() as value] if node.attribute("perm") == [0, 1, 3, 2]:
+        case "Transpose", [Tokens() | Scores() as value] if node.attribute("perm") in ([0, 1, 3, 2], [0, 2, 1]):
             return replace(value, swapped=not value.swapped)
         case "Mul" | "Div", [Tokens() | Scores(normalised=False) as value] if factor:
             return replace(value, scale=value.scale * (factor if node.operator == "Mul" else 1 / factor))

@@ -188,7 +188,9 @@ class Translation:
         match inputs[0], after:
             case str(layer), (_, heads, width, positions) if positions == math.prod(before[2:]):
                 return Tokens(tuple(Channels(layer, head * width, width) for head in range(heads)))
-            case Tokens(parts, swapped=False, scale=1), (_, channels, _, _) if channels == math.prod(before[1:3]):
+            case str(layer), (_, width, positions) if positions == math.prod(before[2:]):
+                return Tokens((Channels(layer, 0, width),))
+            case Tokens(parts, swapped=False, scale=1), (_, channels, _, _) if channels == math.prod(before[1:-1]):
                 layers = [self._whole_or_part(part) for part in parts]
                 return self.net.concat(self._name("concat"), *layers) if layers[1:] else layers[0]
         return None
