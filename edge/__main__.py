@@ -9,6 +9,7 @@ from targets.errors import UserError
 
 COMMANDS = {
     "run": ("edge.run", "detect objects in cameras, streams, videos and images"),
+    "history": ("edge.history", "show the counts and events that a runner has kept"),
     "convert": ("converters", "turn a model into a bundle for one target"),
     "export": ("converters.export", "write a detector for other programs, as ONNX or for OpenVINO"),
     "train": ("edge.train", "train or fine-tune a detector"),

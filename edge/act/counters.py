@@ -35,6 +35,7 @@ class PlaceCounter(ABC):
     """`by_class` is replaced and never changed, so other threads can read it."""
 
     measures: tuple[str, ...]
+    since: float | None = None  # when the totals began, if a history carries them on
 
     def __init__(self, place: Place, class_names: Sequence[str]) -> None:
         self.place, self.name, self.outline = place, place.name, Outline(place.points)

@@ -9,22 +9,24 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
+from edge.config.choices import Clips, Webhook
 from edge.config.secrets import PLACEHOLDER
 from edge.config.settings import Config, Source
 from targets.errors import UserError
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 20
-_TABLES = {"sources": Source, "thresholds": Threshold, "masks": Mask, "zones": Zone, "lines": Line}
-_SINGLE_TABLES = {"mqtt": Mqtt, "web": Web}
+_TABLES = {"sources": Source, "thresholds": Threshold, "masks": Mask, "zones": Zone, "lines": Line, "webhooks": Webhook}
+_SINGLE_TABLES = {"mqtt": Mqtt, "web": Web, "clips": Clips}
 _KINDS = {
     "bool_type": "true or false",
     "int_type": "a whole number",
     "float_type": "a number",
+    "dict_type": 'a table, as in { Name = "value" }',
     "tuple_type": "a list in [ ]",
 }
 _INPUTS = ("model", "ca_file", "cert_file", "key_file")
-T = TypeVar("T", Config, Mqtt, Source)
+T = TypeVar("T", Config, Mqtt, Source, Webhook)
 
 
 def read_config(path: Path) -> Config:
@@ -47,6 +49,7 @@ def read_config(path: Path) -> Config:
             raise UserError(f"this release reads configuration version {VERSION}; start with `version = {VERSION}`")
         config = _with_paths(config_of(table), path.parent)
         sources = tuple(_anchor(_with_paths(source, path.parent), path.parent) for source in config.sources)
+        config = replace(config, webhooks=tuple(_with_paths(hook, path.parent) for hook in config.webhooks))
         return replace(config, sources=sources, mqtt=config.mqtt and _with_paths(config.mqtt, path.parent))
     except OSError as error:
         raise UserError(f"cannot read the configuration {path} ({error.strerror}); check the path") from error
@@ -70,7 +73,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
     from difflib import get_close_matches
 
     # The location of a value that may have several types ends with the one that was tried.
-    place = [part for part in fault["loc"] if part not in ("int", "str", "bool")]
+    place = [part for part in fault["loc"] if part not in ("int", "str", "bool") and "[" not in str(part)]
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in place).lstrip(".")
     if fault["type"] == "json_invalid":
         return "its values are nested too deeply; correct it"
@@ -86,6 +89,8 @@ def _explain(fault: Mapping[str, Any]) -> str:
         return f"{place[0]} must be tables headed [[{place[0]}]]"
     if name in _SINGLE_TABLES:
         return f"{name} must be a table headed [{name}]"
+    if name == "history":
+        return "history must be a folder in quotes, or false"
     also = " or text in quotes" if len(place) < len(fault["loc"]) else ""
     return f"{name} must be {_KINDS.get(fault['type'], 'text in quotes')}{also}"
 

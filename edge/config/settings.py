@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
+from edge.config.choices import MAX_WEBHOOKS, Clips, Webhook
 from edge.detection.shapes import Size
 from targets import TARGETS
 from targets.errors import UserError, require_range
@@ -77,6 +79,11 @@ class Config:
     pace: bool | None = None
     save_mb: float | None = None
     input_size: int | str | None = None  # instead of the bundle's own
+    history: Path | Literal[False] | None = None  # false turns off a service's
+    history_mb: float | None = None
+    history_pictures: bool = True
+    clips: Clips | None = None
+    webhooks: tuple[Webhook, ...] = ()
 
     def __post_init__(self) -> None:
         for name in ("conf", "iou"):
@@ -89,6 +96,8 @@ class Config:
         require_range("save_mb", self.save_mb, 1, 10**9)
         if len(self.masks) + len(self.zones) + len(self.lines) > MAX_PLACES:
             raise UserError(f"there are over {MAX_PLACES} zones, lines and masks; share them between several runners")
+        require_range("history_mb", self.history_mb, 1, 10**9)
+        require_range("the number of webhooks", len(self.webhooks), 0, MAX_WEBHOOKS)
         if self.runtime not in (None, *TARGETS):
             raise UserError(f"there is no runtime {self.runtime!r}; choose from {', '.join(TARGETS)}")
         if self.classes == ():
@@ -100,7 +109,7 @@ class Config:
 
     @property
     def reports_events(self) -> bool:
-        return bool(self.events or self.snapshots or self.mqtt)
+        return bool(self.events or self.snapshots or self.mqtt or self.history or self.webhooks)
 
     @property
     def tracks(self) -> bool:

@@ -25,6 +25,7 @@ class Sink(Protocol[T_contra]):
 class AnyOutput(Sink[Result], Protocol):
     name: str
     lost: int
+    stopped: str  # why, for an output that does not work at present
 
 
 class Output(Generic[T]):
@@ -33,10 +34,14 @@ class Output(Generic[T]):
     def __init__(self, name: str, extract: Callable[[Result], T | None], sink: Sink[T]) -> None:
         self.name, self._extract, self._sink = name, extract, sink
         self.lost = 0  # results that were not written
+        self.stopped = ""
 
     def write(self, result: Result) -> None:
         if item := self._extract(result):
-            self._sink.write(item)
+            self.put(item)
+
+    def put(self, item: T) -> None:
+        self._sink.write(item)
 
     def close(self) -> None:
         self._sink.close()
@@ -55,13 +60,13 @@ class BackgroundOutput(Output[T]):
         self._fatal: Exception | None = None
         self._resume_at = self._warn_at = 0.0
         self.busy_since: float | None = None
-        self.stopped = ""  # why, for a sink that rests
 
     def write(self, result: Result) -> None:
         if self._fatal:
             raise self._fatal
-        if not (item := self._extract(result)):
-            return
+        super().write(result)
+
+    def put(self, item: T) -> None:
         self._thread = self._thread or start_thread(self._drain)
         if self._queue.qsize() < self._depth:
             self._queue.put(item)

@@ -49,7 +49,7 @@ class Publisher:
     So paho holds one batch at most, and what it sends again after an outage cannot overtake a newer count.
     """
 
-    name = "MQTT"
+    name, stopped = "MQTT", ""  # a broker that is down has a state of its own
 
     def __init__(self, settings: Mqtt, counters: Mapping[SourceStats, Sequence[PlaceCounter]]) -> None:
         self._settings, self._counters, self._moves, self._run = settings, counters, 0, secrets.token_hex(4)

@@ -1,16 +1,25 @@
 """Keeping a folder's output under a cap, without ever deleting a file that the runner did not put there."""
 
+import errno
 import os
+import shutil
 import time
 import zlib
 from collections import deque
 from pathlib import Path
 
 _BLOCK = 4096  # a file takes whole blocks of the disk
+_RESERVE, _RESERVE_SHARE = 500 * 10**6, 0.05  # the lesser of these stays free on the disk
 
 
 def timestamp(seconds: float) -> str:
     return time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03d}Z"
+
+
+def require_room(folder: Path, cure: str) -> None:
+    disk = shutil.disk_usage(folder)
+    if disk.free < (reserve := min(_RESERVE, disk.total * _RESERVE_SHARE)):
+        raise OSError(errno.ENOSPC, f"the disk has under {reserve / 1e6:.3g} MB free; {cure}")
 
 
 class Retention:
@@ -33,12 +42,12 @@ class Retention:
         """Delete old files until one of `size` bytes fits. Returns false, and deletes none, if it never could."""
         if self._cap is None:
             return True
-        if _on_disk(size) > self._cap:
+        if on_disk(size) > self._cap:
             return False
         if self._files is None:
             self._files = self._earlier_files()
             self._used = sum(taken for _, taken in self._files)
-        while self._used + _on_disk(size) > self._cap:
+        while self._used + on_disk(size) > self._cap:
             (self.folder / self._files[0][0]).unlink(missing_ok=True)
             self._used -= self._files.popleft()[1]
         return True
@@ -46,19 +55,19 @@ class Retention:
     def add(self, name: str, size: int) -> None:
         """Note a file that was written after `make_room`."""
         if self._files is not None:
-            self._files.append((name, _on_disk(size)))
-            self._used += _on_disk(size)
+            self._files.append((name, on_disk(size)))
+            self._used += on_disk(size)
 
     def _earlier_files(self) -> deque[tuple[str, int]]:
         with os.scandir(self.folder) as entries:
             own = [(e.stat(), e.name) for e in entries if self._is_own(e.name) and e.is_file(follow_symlinks=False)]
         own.sort(key=lambda each: (each[0].st_mtime_ns, each[1]))
-        return deque((name, _on_disk(status.st_size)) for status, name in own)
+        return deque((name, on_disk(status.st_size)) for status, name in own)
 
     def _is_own(self, name: str) -> bool:
         parts = name.rsplit(".", 2)
         return len(parts) == 3 and name == self.name(parts[0], f".{parts[2]}")
 
 
-def _on_disk(size: int) -> int:
+def on_disk(size: int) -> int:
     return -(-size // _BLOCK) * _BLOCK

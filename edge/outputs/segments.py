@@ -1,14 +1,12 @@
 """A live recording. The newest segment has the name that the user gave, and earlier ones have their time in it."""
 
-import errno
 import os
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from edge.outputs.destinations import claim
-from edge.outputs.retention import Retention, timestamp
+from edge.outputs.retention import Retention, require_room, timestamp
 from edge.outputs.video_writer import VideoWriter, is_live_recording
 from edge.threads import start_thread
 from targets.runtime import Pixels
@@ -16,15 +14,8 @@ from targets.runtime import Pixels
 SEGMENT_SECONDS = 600
 _LARGEST_SEGMENT = 10**9  # bytes; FAT holds no file of over 4 GB
 _PARTS = 8  # a segment ends at this fraction of the cap
-_RESERVE, _RESERVE_SHARE = 500 * 10**6, 0.05  # the lesser of these stays free on the disk
+_CURE = "free some space, or set save_mb (--save-mb) to delete the oldest segments"
 _SYNC_SECONDS = 1
-
-
-def _require_room(folder: Path) -> None:
-    disk = shutil.disk_usage(folder)
-    if disk.free < (reserve := min(_RESERVE, disk.total * _RESERVE_SHARE)):
-        cure = "free some space, or set save_mb (--save-mb) to delete the oldest segments"
-        raise OSError(errno.ENOSPC, f"the disk has under {reserve / 1e6:.3g} MB free; {cure}")
 
 
 def _sync(path: Path) -> None:
@@ -48,7 +39,7 @@ class Segments:
             self._finish()
         try:
             (self._writer or self._begin(image, position)).write(image, position)
-            _require_room(self._path.parent)
+            require_room(self._path.parent, _CURE)
         except OSError:
             with suppress(OSError):  # what was recorded stays, and the next frame begins a segment
                 self._finish()
@@ -67,7 +58,7 @@ class Segments:
         path.parent.mkdir(parents=True, exist_ok=True)
         if self._cap:
             self._retention.make_room(0)
-        _require_room(path.parent)
+        require_room(path.parent, _CURE)
         if self._descriptor is not None:
             if path.exists() and os.path.samestat(os.fstat(self._descriptor), path.stat()):
                 self._set_aside(path)

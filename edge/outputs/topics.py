@@ -68,8 +68,10 @@ class Topics:
         for stats, counters in self._counters.items():
             for counter in counters:
                 names, by_class = ("counts", stats.name, counter.name), counter.by_class
-                messages[self._under(*names)] = json.dumps({**counter.totals, "classes": by_class})
-                messages |= {self._under(*names, label): json.dumps(by_class[label]) for label in counter.named_labels}
+                since = {"since": counter.since} if counter.since else {}
+                messages[self._under(*names)] = json.dumps({**counter.totals, "classes": by_class, **since})
+                for label in counter.named_labels:
+                    messages[self._under(*names, label)] = json.dumps(by_class[label] | since)
             messages[self._under("sources", stats.name)] = ONLINE if stats.state == "up" else OFFLINE
         return messages | {self.status: ONLINE}
 

@@ -42,7 +42,7 @@ def _blockage(output: AnyOutput, now: float) -> str:
 
 def output_problems(outputs: Sequence[AnyOutput]) -> list[str]:
     now = time.monotonic()
-    stopped = [f"{o.name} has stopped: {o.stopped}" for o in outputs if isinstance(o, BackgroundOutput) and o.stopped]
+    stopped = [f"{o.name} has stopped: {o.stopped}" for o in outputs if o.stopped]
     return [*filter(None, (_blockage(output, now) for output in outputs)), *stopped]
 
 

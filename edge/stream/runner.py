@@ -45,7 +45,7 @@ Named = int | str | os.PathLike[str] | Source
 log = logging.getLogger(__name__)
 _NAMED = (int, str, os.PathLike, Source)
 _MOST_WARNINGS = 20
-_PATHS = ("model", "jsonl", "save", "events", "snapshots")
+_PATHS = ("model", "jsonl", "save", "events", "snapshots", "history")
 
 
 class Runner:
@@ -181,8 +181,7 @@ class Runner:
             for output in self._outputs.all:
                 stack.callback(output.close)
             wait_for_windows = self._watch(stack)
-            if self._outputs.publisher:
-                self._outputs.publisher.start()
+            self._outputs.start()
             if self._live:
                 stack.callback(self._live.close)
                 self._live.start()
@@ -208,8 +207,7 @@ class Runner:
         if result.events:
             named = (event._replace(version=__version__, model=self._model_name) for event in result.events)
             result = result._replace(events=tuple(named))
-        if result.events and self._outputs.snapshots:
-            result = self._outputs.snapshots.name_in_events(result)
+        result = self._outputs.prepare(result)
         self._in_view[stats] = result.detections
         if self.config.has_viewer:  # it holds the picture
             self._latest[stats] = result

@@ -18,6 +18,7 @@ from targets.errors import UserError, install_command
 
 if TYPE_CHECKING:
     from edge.act.counters import PlaceCounter
+    from edge.outputs.history.recorder import Recorder
     from edge.outputs.mqtt import Publisher
     from edge.outputs.snapshots import Snapshots
 
@@ -30,13 +31,31 @@ class Outputs(NamedTuple):
     all: list[AnyOutput]
     snapshots: Snapshots | None
     publisher: Publisher | None
+    history: Recorder | None
+
+    def start(self) -> None:
+        """The history comes first, so that MQTT never tells totals of 0."""
+        for output in (self.history, self.publisher):
+            if output:
+                output.start()
+
+    def prepare(self, result: Result) -> Result:
+        """The result as every output is to see it."""
+        if result.events and self.snapshots:
+            result = self.snapshots.name_in_events(result)
+        return self.history.record(result) if self.history else result
 
 
 def _disk_share(config: Config, live: bool) -> int | None:
     """The bytes that each capped output may take."""
     megabytes = config.disk_mb or (_LIVE_DISK_MB if live else None)
     users = sum(path not in (None, STDOUT) for path in (config.jsonl, config.events, config.snapshots))
+    users += bool(config.history and config.disk_mb and not config.history_mb)
     return int(megabytes * 1e6 / users) if megabytes and users else None
+
+
+def _history_cap(config: Config) -> int | None:
+    return int(config.history_mb * 1e6) if config.history_mb else _disk_share(config, live=False)
 
 
 def open_outputs(
@@ -49,10 +68,10 @@ def open_outputs(
     """Check every destination. No file is touched until there is a result for it."""
     live = any(isinstance(source, LiveSource) for source in sources)
     outputs: list[AnyOutput] = []
-    snapshots = publisher = None
+    snapshots = publisher = history = None
     paths = [path for path in (config.jsonl, config.events) if path and path != STDOUT]
 
-    def output(name: str, extract: Callable[[Result], T | None], sink: Sink[T], depth: int, rest: float) -> AnyOutput:
+    def output(name: str, extract: Callable[[Result], T | None], sink: Sink[T], depth: int, rest: float) -> Output[T]:
         return BackgroundOutput(name, extract, sink, depth, rest) if live else Output(name, extract, sink)
 
     def lines(name: str, extract: Callable[[Result], bytes], path: Path) -> AnyOutput:
@@ -77,6 +96,16 @@ def open_outputs(
         saver = AnnotatedFiles(files, painter, overwrite=config.overwrite, live=live, cap=cap)
         outputs.append(output("--save", lambda result: result, saver, len(sources) + 2, rest=1))
         paths += [path for planned in files.values() for path in planned]
+    if config.history:
+        from edge.outputs.history.media import PICTURE, MediaSink
+        from edge.outputs.history.pictures import Pictures
+        from edge.outputs.history.recorder import Recorder
+
+        outputs.append(history := Recorder(config.history, _history_cap(config), counters, live=live))
+        if config.history_pictures:
+            writer = output("--history-pictures", _nothing, MediaSink(history.media, PICTURE), len(sources) + 8, rest=0)
+            history.illustrators.append(Pictures(history.media, painter, writer.put))
+            outputs.append(writer)
     if paths:
         recordings = [source for source in sources if isinstance(source, Recording)]
         inputs = [path for each in recordings for path in (each.location, *each.images) if isinstance(path, Path)]
@@ -87,7 +116,11 @@ def open_outputs(
         except ModuleNotFoundError as error:
             raise UserError(f"MQTT needs paho-mqtt 2; run: {install_command('service')}") from error
         outputs.append(publisher := Publisher(config.mqtt, counters))
-    return Outputs(outputs, snapshots, publisher)
+    return Outputs(outputs, snapshots, publisher, history)
+
+
+def _nothing(_: Result) -> None:
+    """For an output that is handed its work."""
 
 
 def _with_events(result: Result) -> Result | None:
