@@ -22,7 +22,8 @@ def prunable_groups(graph: Graph, whole: Collection[str]) -> list[list[str]]:
 
     Nor does any layer that ties a channel to its place, such as attention or a grouped convolution, or is unknown here.
     """
-    groups, fixed = {IMAGE: [IMAGE]}, {IMAGE, *graph.gates, *(name for head in graph.heads for name in head.outputs)}
+    outside = graph.by_name.keys() - {layer.name for layer in graph.body}  # of the model file
+    groups, fixed = {IMAGE: [IMAGE]}, {IMAGE, *graph.gates, *outside}
     for layer in graph.layers:
         channelwise = layer.kind in _CHANNELWISE or is_depthwise(graph, layer)
         joined = [name for source in layer.sources for name in groups[source]] if channelwise else []

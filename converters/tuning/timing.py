@@ -61,7 +61,7 @@ def _with_relu(graph: Graph) -> Graph:
 
 def _layer_shares(graph: Graph, size: Size) -> dict[str, float]:
     """Each convolution's share of the inference time."""
-    request, names = _request(graph, size), sorted(graph.weights, key=len, reverse=True)
+    request, names = _request(graph, size), sorted(graph.multiply_adds(size), key=len, reverse=True)
     # The counters give running means, so single runs are recovered from them: their median ignores interruptions.
     totals = defaultdict[str, list[float]](lambda: [0.0])
     for run in range(1, _RUNS + 1):

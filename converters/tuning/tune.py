@@ -20,6 +20,7 @@ from converters.tuning.pruned import as_network, cut, refitted
 from converters.tuning.settings import FASTER_WITHOUT_LABELS, Settings
 from converters.tuning.slimming import choose_slimming
 from converters.tuning.timing import inference_seconds, measure_costs
+from converters.writers.rewrites import with_sparse_branches
 from edge.detection.shapes import DEFAULT_SIZE, Size
 from edge.evaluation.metrics import score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -73,9 +74,14 @@ class Tuned:
         )
 
 
+def _as_bundled(network: Network, size: Size) -> Graph:
+    """Sparse branches take next to no time, so cutting them would gain nothing."""
+    return with_sparse_branches(Graph.of(network, size))
+
+
 def prune(network: Network, images: Sequence[Pixels], sizes: Sequence[Size], size: Size, speedup: float) -> Network:
     """A network that is `speedup` times as fast at `size`, and as close to the original as it gets without training."""
-    graph, canvases = Graph.of(network, size), as_tensors(images, sizes)
+    graph, canvases = _as_bundled(network, size), as_tensors(images, sizes)
     statistics = measure_layers(graph, canvases, torch.Generator().manual_seed(0))
     costs, planned = measure_costs(graph, size), speedup
     for _ in range(_ATTEMPTS):  # narrow layers run less efficiently than the plan assumes
@@ -161,7 +167,7 @@ def tune(settings: Settings) -> Tuned:
         size = Counter(data.train.letterbox(sample).canvas for sample in data.train.samples).most_common(1)[0][0]
         images = Files(job.data, [sample.image for sample in data.train.samples]).read(SAMPLED_IMAGES, sizes)
         pruned = prune(network, list(images), sizes, size, settings.speedup)
-        times = [1000 * each for each in inference_seconds([Graph.of(network, size), Graph.of(pruned, size)], size)]
+        times = [1000 * each for each in inference_seconds([_as_bundled(net, size) for net in (network, pruned)], size)]
         trainer = Trainer(job, copy.deepcopy(pruned), data, compute)
         # A short training can leave a lightly pruned network worse than it found it.
         candidates = *fine_tune(trainer, deadline), pruned.to(compute.device)

@@ -8,6 +8,7 @@ from converters.tuning.coupling import prunable_groups
 from converters.tuning.pruned import as_network, cut, refitted
 from converters.tuning.slimming import VECTOR_WIDTH, Costs, Slimming, choose_slimming, rank_channels
 from converters.tuning.tune import prune
+from converters.writers.rewrites import with_sparse_branches
 from edge.detection.images import list_images, read_image
 from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE, Builder, Layer
@@ -113,7 +114,8 @@ def by_arithmetic(graph):
 @pytest.mark.parametrize("name", ["yolov5n.pt", "yolov8n.pt", "yolo26n.pt"])
 def test_real_weights_meet_their_budget_and_refitting_brings_them_closer(name, data, tmp_path):
     network = load_checkpoint(data / "weights" / name).network
-    graph, canvases = Graph.of(network), as_tensors([*map(read_image, list_images(data / "coco-train")[:3])], [SIZE])
+    graph = with_sparse_branches(Graph.of(network))
+    canvases = as_tensors([*map(read_image, list_images(data / "coco-train")[:3])], [SIZE])
     statistics = measure_layers(graph, canvases, torch.Generator().manual_seed(0))
     exact = outputs_of(network, canvases[0])
     same = as_network(cut(graph, Slimming()), Slimming(), network)
@@ -124,7 +126,7 @@ def test_real_weights_meet_their_budget_and_refitting_brings_them_closer(name, d
     raw, fitted = (as_network(each, slimming, network) for each in graphs)
     save_checkpoint(Checkpoint(fitted), tmp_path / "pruned.safetensors")
     fitted = load_checkpoint(tmp_path / "pruned.safetensors").network
-    work = [sum(Graph.of(each).multiply_adds(SIZE).values()) for each in (fitted, network)]
+    work = [sum(with_sparse_branches(Graph.of(each)).multiply_adds(SIZE).values()) for each in (fitted, network)]
     assert work[0] / work[1] == pytest.approx(0.655, abs=0.015)
     lost = [len(kept) for name, kept in slimming.kept.items() if len(kept) < graph.by_name[name].channels]
     assert lost and not any(count % VECTOR_WIDTH for count in lost)
