@@ -14,8 +14,10 @@ from edge.model.architecture import IMAGE, Activation
 from edge.model.network import HOMOGENEOUS
 from targets import Scheme
 
-# The inverse of each gain is exact in 8 bits. The cap leaves room for channels that the images hardly excite.
-GAINS = LAST_CODE / torch.logspace(8, 5, 28, base=2).round().clamp(max=LAST_CODE)
+# The inverse of each gain is exact in 8 bits.
+GAINS = LAST_CODE / torch.logspace(8, 0, 73, base=2).round().clamp(max=LAST_CODE).unique().flip(0)
+_USUAL_CAP = 8.0  # leaves room for channels that the images hardly excite
+_STARVED = 10  # times the median channel's rounding error, at which a channel may pass that cap
 _STEPS = (1.0, 0.7, 0.85, 0.95, 1.05, 1.2)
 _NUDGES = [1 + step / 250 for step in range(-12, 13)]
 _ROUNDS = 3
@@ -31,10 +33,16 @@ class _Search:
         self.groups = [group for group in sharing_groups(graph, MOVING) if self._modelled(group)]
         self.gains = {name: torch.ones_like(model.top) for name, model in models.items()}
         self.shifted: set[str] = set()
+        self.caps: list[Tensor] = []  # for each unit's gains
         for unit in equalised:
             members = [models[name] for name in self._modelled(unit)]
             reach = torch.stack([model.top - model.floor for model in members]).amax(0).clamp(min=1e-6)
-            self.gains |= dict.fromkeys(unit, (reach.max() / reach).clamp(max=GAINS[-1]))
+            even = reach.max() / reach
+            # Ahead of a depthwise convolution, a channel that matters can be a thousandth the size of the next.
+            noise = torch.stack([model.sensitivity for model in members]).sum(0) / even.clamp(max=_USUAL_CAP) ** 2
+            cap = torch.where((even > _USUAL_CAP) & (noise > _STARVED * noise.median()), GAINS[-1], _USUAL_CAP)
+            self.caps.append(cap)
+            self.gains |= dict.fromkeys(unit, even.minimum(cap))
             if not scheme.integer_only:
                 self.shifted |= {name for name in self._modelled(unit) if not is_padded(graph, name)}
         self.params_of = {
@@ -72,7 +80,8 @@ class _Search:
         sums, gain = self.models[name].sums, self.gains[name]
         # The other activations are flat below -6.
         low = (sums * gain).min().item() if activation in HOMOGENEOUS else max(sums.min().item(), -6)
-        return QuantParams.spanning(low, (sums * gain).max().item())
+        starved = (sums.clamp(min=-6) * gain * (gain > _USUAL_CAP)).min().item()
+        return QuantParams.spanning(min(low, starved), (sums * gain).max().item())
 
     def error(
         self,
@@ -101,9 +110,10 @@ class _Search:
             for end in (1, 0):
                 candidates = [QuantParams.spanning(*ends) for ends in _moved(self.sum_params_of[name], end)]
                 self.sum_params_of[name] = min(candidates, key=lambda params: self.total([name], sum_params=params))
-        for unit in self.equalised:
-            errors = torch.stack([self.error(name, gain=GAINS[:, None, None]) for name in self._modelled(unit)]).sum(0)
-            self.gains |= dict.fromkeys(unit, GAINS[errors.argmin(0)])
+        for unit, cap in zip(self.equalised, self.caps, strict=True):
+            gains = GAINS[cap.max() >= GAINS]
+            errors = torch.stack([self.error(name, gain=gains[:, None, None]) for name in self._modelled(unit)]).sum(0)
+            self.gains |= dict.fromkeys(unit, gains[errors.masked_fill(gains[:, None] > cap, torch.inf).argmin(0)])
 
     def _line_up(self) -> None:
         """Small changes of scale that spare the activation's output most of its rounding.
@@ -158,7 +168,11 @@ def _worth_equalising(
             if layer.activation not in HOMOGENEOUS or not scheme.integer_only
         )
 
-    wanted, chosen = scheme.equalised_share * sum(map(benefit, units)), []
+    least_error = full.total(models)
+    # One layer that is useless without gains must not make all the others look cheap to go without.
+    chosen = [unit for unit in units if benefit(unit) > least_error]
+    units = [unit for unit in units if unit not in chosen]
+    wanted = scheme.equalised_share * sum(map(benefit, units))
     for unit in sorted(units, key=lambda unit: cost(unit) / max(benefit(unit), 1e-30)):
         if wanted > 0:
             chosen.append(unit)
