@@ -18,12 +18,12 @@ from tqdm import tqdm
 
 from edge.data import Dataset, load_dataset
 from edge.data.loading import DESCRIPTION_SUFFIXES
-from edge.data.splitting import stretches
 from edge.detection.detector import letterbox_for
 from edge.detection.images import ArrayPicture, Picture, is_still, list_images, read_image
 from edge.detection.letterbox import true_size
 from edge.detection.shapes import Size
 from edge.sources.video import PixelAspect, VideoPicture, decode_packet, open_video, video_stream
+from edge.stretches import stretches
 from edge.threads import usable_cores
 from targets.errors import UserError
 from targets.runtime import Pixels

@@ -14,6 +14,7 @@ COMMANDS = {
     "export": ("converters.export", "write a detector for other programs, as ONNX or for OpenVINO"),
     "train": ("edge.train", "train or fine-tune a detector"),
     "evaluate": ("edge.evaluate", "score a model on a labelled dataset"),
+    "collect": ("edge.collect", "make a dataset from videos, streams or a camera"),
     "data": ("edge.data", "check a dataset"),
     "tune": ("edge.tune", "make a trained model cheaper"),
     "bench": ("edge.bench", "measure a bundle's speed on this machine"),

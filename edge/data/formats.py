@@ -15,7 +15,7 @@ _SIGNS = {  # by suffix; the first that is found decides
     ".json": {
         LABELME: r'"(?:shapes"\s*:\s*\[|imageData"\s*:)',
         LABEL_STUDIO: r'\A[^[{]*\[(?=.*"(?:annotations|completions)"\s*:)(?=.*"(?:result|data)"\s*:)',
-        "Label Studio JSON-MIN": r'"(?:rectangle|polygon)labels"',
+        "Label Studio JSON-MIN": r'\A(?!.*"predictions"\s*:).*"(?:rectangle|polygon)labels"',  # not tasks to import
         "VGG Image Annotator": r'"shape_attributes"|"_via_',
         "Create ML": r'\A[^[{]*\[(?=.*"annotations")(?=.*"coordinates")',
         "Supervisely": r'"classTitle"',

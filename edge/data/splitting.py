@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,24 +10,12 @@ from pathlib import Path
 
 from edge.data.dataset import Dataset, Sample
 from edge.detection.folders import DIGITS
+from edge.stretches import VALIDATION_SHARE, stretches
 from targets.errors import UserError
 
-VALIDATION_SHARE = 0.2
 MOST_VALIDATION_IMAGES = 2000
 
 log = logging.getLogger(__name__)
-
-
-def stretches(total: int, count: int) -> list[int]:
-    """`count` of range(total), in a few unbroken stretches spread over it.
-
-    Neighbouring frames are near copies, so holding out scattered ones would test a model on what it has seen.
-    """
-    if not (parts := math.ceil(math.sqrt(count) / 2)):
-        return []
-    ends = [count * part // parts for part in range(parts + 1)]
-    gaps = [(total - count) * (2 * part + 1) // (2 * parts) for part in range(parts)]
-    return [gap + index for gap, own in zip(gaps, pairwise(ends), strict=True) for index in range(*own)]
 
 
 def _original(sample: Sample) -> str:

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from edge import UserError
 from edge.data import Dataset, Sample, load_dataset, provenance, with_validation_split
 from edge.data.provenance import fingerprint_of, scoring_samples
-from edge.data.splitting import stretches, with_format_1_split
+from edge.data.splitting import with_format_1_split
+from edge.stretches import stretches
 from tests.data.exports import write, write_image
 
 OLD_SPLIT = [8, 9, 10, 13, 17, 29]  # of 0.jpg to 29.jpg, in the release that wrote format 1
