@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,11 +11,12 @@ from edge.detection.bundle import read_bundle
 from edge.detection.decoding import Selection
 from edge.detection.detector import Detector
 from targets import TARGETS
-from targets.errors import UserError, install_command
+from targets.errors import UserError, install_command, require_range
 
 if TYPE_CHECKING:
     from edge.evaluation.scoring import Model
 
+WORST_IMAGES = 20
 _MODELS = "a bundle's folder, a checkpoint, a .pt, an .onnx, Darknet's .weights or an official name such as yolo26n"
 
 log = logging.getLogger(__name__)
@@ -69,31 +70,35 @@ def evaluate(
     size: str | None = None,
     runtime: str | None = None,
     names: Path | None = None,
+    conf: float = Selection.conf,
+    pictures: Path | None = None,
+    worst: int = WORST_IMAGES,
 ) -> dict[str, Any]:
     """What `--json` prints."""
     from edge.data import load_dataset
     from edge.data.provenance import scoring_samples
-    from edge.evaluation.scoring import EvaluationSet, Workers, log_problems, scores_as_json
+    from edge.evaluation.metrics import LEAST_CONF
+    from edge.evaluation.mistakes import earlier_pictures, write_worst
+    from edge.evaluation.results import result_of
+    from edge.evaluation.scoring import EvaluationSet, Workers, log_problems
+    from edge.evaluation.thresholds import match_all
 
+    require_range("conf", conf, LEAST_CONF, 1)
+    require_range("worst", worst, 1, 999)
+    if pictures:
+        earlier_pictures(pictures)  # a refusal should come before the work
     make, fingerprint, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime, names)
     workers, dataset = Workers(make), load_dataset(data)
     log_problems(dataset)
     samples = scoring_samples(dataset, split, fingerprint, trained_on)
     evaluation = EvaluationSet(dataset, samples, workers.class_names)
-    return scores_as_json(evaluation.score(workers), workers.class_names) | evaluation.as_json()
-
-
-def _table(result: Mapping[str, Any]) -> str:
-    rows = [(item["boxes"], item["ap"], item["ap50"], item["name"]) for item in result["classes"]]
-    return "\n".join(
-        [
-            f"{result['dataset']} ({result['format']})",
-            "  boxes  AP50-95    AP50  class",
-            *(f"{boxes:>7}  {100 * ap:7.1f}  {100 * ap50:6.1f}  {name}" for boxes, ap, ap50, name in rows),
-            f"\n{result['images']} images: mAP50-95 {100 * result['map']:.1f}, mAP50 {100 * result['map50']:.1f}",
-            f"At score {Selection.conf}: precision {result['precision']:.1%}, recall {result['recall']:.1%}",
-        ]
-    )
+    found = evaluation.detect(workers)
+    matched = match_all(evaluation.samples, found, conf)
+    result = result_of(evaluation, found, matched, workers.class_names, conf)
+    if pictures:
+        entries = write_worst([image.above(conf) for image in matched], workers.class_names, pictures, worst)
+        result |= {"pictures": str(pictures), "worst": entries}
+    return result
 
 
 def main() -> None:
@@ -106,10 +111,23 @@ def main() -> None:
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val", help="default: val")
     parser.add_argument("--size", help="the model's input, as 640 or 640x384 (default: its own)")
     parser.add_argument("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
+    parser.add_argument(
+        "--conf",
+        type=float,
+        default=Selection.conf,
+        help="the threshold for precision, recall and pictures (default: 0.25)",
+    )
+    parser.add_argument(
+        "--pictures", type=user_path, metavar="DIR", help="write the worst images, with misses and false alarms marked"
+    )
+    parser.add_argument("--worst", type=int, default=WORST_IMAGES, metavar="N", help="how many of those (default: 20)")
     parser.add_argument("--json", action="store_true", help="print one JSON object, with scores as fractions of 1")
-    args = parser.parse_args()
-    result = evaluate(args.model, args.data, args.split, args.size, args.runtime, args.names)
-    print(json.dumps(result) if args.json else _table(result))
+    options = vars(parser.parse_args())
+
+    from edge.evaluation.results import as_table
+
+    show = json.dumps if options.pop("json") else as_table
+    print(show(evaluate(**options)))
 
 
 if __name__ == "__main__":

@@ -60,16 +60,17 @@ def draw_detections(
     *,
     scores: bool = True,
     track_ids: NDArray[np.int64] | None = None,
+    colour: Colour | None = None,
 ) -> Pixels:
     """A copy of a BGR image with labelled boxes. A name that the font lacks shows as its class number."""
     canvas = np.array(image, order="C")
     line = max(1, round(max(canvas.shape[:2]) / 640))
     rows = zip(found.xyxy.round().astype(int).tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
     for row, ((left, top, right, bottom), score, class_id) in reversed(list(enumerate(rows))):  # the best ends on top
-        colour, name = class_colour(class_id), _drawable(class_names[class_id], class_id)
+        shade, name = colour or class_colour(class_id), _drawable(class_names[class_id], class_id)
         name += "" if track_ids is None or track_ids[row] < 0 else f" #{track_ids[row]}"
-        cv2.rectangle(canvas, (left, top), (right, bottom), colour, line)
-        _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, colour, line)
+        cv2.rectangle(canvas, (left, top), (right, bottom), shade, line)
+        _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, shade, line)
     return canvas
 
 

@@ -16,10 +16,12 @@ from edge.detection.nms import MAX_DETECTIONS, suppress
 
 COCO_BOXES = 100  # COCO scores this many of a class in an image
 _DETECTIONS_PER_LABEL = 3
+LEAST_CONF = 0.001
 DEPLOYED = Selection()
 REFERENCE_CONF = 0.25
 CONVERTED_CONF = 0.05
 MATCH_IOU = 0.5
+FALSE_ALARM, EXCUSED = -1, -2  # the latter lies on an ignored label
 RECALLS = np.linspace(0, 1, 101)  # where precision is sampled
 
 Rows = NDArray[np.float64]
@@ -55,7 +57,9 @@ class Scores:
 def scoring_selection(samples: Sequence[Sample]) -> Selection:
     """What mAP is measured with. Faint boxes are endless, so the most crowded image sets how many are worth keeping."""
     most = max([COCO_BOXES, *(len(sample.xyxy) + len(sample.ignored) for sample in samples)])
-    return Selection(conf=0.001, iou=0.6, every_class=True, limit=min(_DETECTIONS_PER_LABEL * most, MAX_DETECTIONS))
+    return Selection(
+        conf=LEAST_CONF, iou=0.6, every_class=True, limit=min(_DETECTIONS_PER_LABEL * most, MAX_DETECTIONS)
+    )
 
 
 def _by_class(images: Sequence[Truth] | Sequence[Detections], values: Sequence[NDArray[Any]]) -> dict[int, Rows]:
@@ -109,9 +113,9 @@ def _class_scores(truths: Sequence[Truth], found: Sequence[Detections]) -> Itera
         yield ClassScores(class_id, len(rows), float(curves.mean()), float(curves[0].mean()), curves[0])
 
 
-def as_deployed(found: Detections) -> Detections:
-    """Narrow detections, best first, to what a Detector reports by default: a box's best class, and stricter NMS."""
-    found = found[found.scores > DEPLOYED.conf]
+def as_deployed(found: Detections, conf: float = DEPLOYED.conf) -> Detections:
+    """Narrow detections, best first, to what a Detector reports: a box's best class, and stricter NMS."""
+    found = found[found.scores > conf]
     return suppress(found[np.sort(np.unique(found.xyxy, axis=0, return_index=True)[1])], DEPLOYED.iou)
 
 
@@ -122,26 +126,28 @@ def _excuses(ignored: Ignored, class_id: int, xyxy: Floats) -> bool:
     return class_id == ignored.class_id and bool(box_iou(xyxy[None], region[None])[0, 0] >= MATCH_IOU)
 
 
-def _hits_and_false_alarms(truth: Truth, found: Detections) -> tuple[int, int]:
+def match(truth: Truth, found: Detections) -> Indices:
+    """For each detection, best first: the number of the label that it hits, FALSE_ALARM or EXCUSED."""
     overlaps = box_iou(found.xyxy, truth.xyxy) * (found.class_ids[:, None] == truth.class_ids)
-    hits = false_alarms = 0
-    for row, class_id, xyxy in zip(overlaps, found.class_ids, found.xyxy, strict=True):
+    labels = np.full(len(found), FALSE_ALARM)
+    for index, (row, class_id, xyxy) in enumerate(zip(overlaps, found.class_ids, found.xyxy, strict=True)):
         if row.max(initial=0) >= MATCH_IOU:
-            overlaps[:, row.argmax()] = 0
-            hits += 1
-        elif not any(_excuses(ignored, class_id, xyxy) for ignored in truth.ignored):
-            false_alarms += 1
-    return hits, false_alarms
+            labels[index] = row.argmax()
+            overlaps[:, labels[index]] = 0
+        elif any(_excuses(ignored, class_id, xyxy) for ignored in truth.ignored):
+            labels[index] = EXCUSED
+    return labels
 
 
 def score(labelled: Sequence[Sample | Detections], found: Sequence[Detections]) -> Scores:
     """Score each image's detections, made with `scoring_selection`, against labels that number classes alike."""
     truths = [Truth(item.xyxy, item.class_ids, item.ignored if isinstance(item, Sample) else ()) for item in labelled]
-    counts = [_hits_and_false_alarms(truth, as_deployed(own)) for truth, own in zip(truths, found, strict=True)]
+    matches = [match(truth, as_deployed(own)) for truth, own in zip(truths, found, strict=True)]
     if not any(len(truth.xyxy) for truth in truths):
         return Scores(0.0, 0.0, 0.0, 0.0, ())
     classes = list(_class_scores(truths, found))
-    hits, false_alarms = map(sum, zip(*counts, strict=True))
+    labels = np.concatenate(matches)
+    hits, false_alarms = int((labels >= 0).sum()), int((labels == FALSE_ALARM).sum())
     return Scores(
         map=sum(item.ap for item in classes) / len(classes),
         map50=sum(item.ap50 for item in classes) / len(classes),

@@ -118,8 +118,11 @@ class EvaluationSet:
             "unscored_classes": self.unknown,
         }
 
+    def detect(self, workers: Workers, title: str = "Scoring") -> list[Detections]:
+        return workers.detect(self.images, self._selection, title)
+
     def score(self, workers: Workers, title: str = "Scoring") -> Scores:
-        return score(self.samples, workers.detect(self.images, self._selection, title))
+        return score(self.samples, self.detect(workers, title))
 
 
 def scores_as_json(scores: Scores, class_names: Sequence[str]) -> dict[str, Any]:
