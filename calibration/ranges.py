@@ -23,6 +23,15 @@ _NUDGES = [1 + step / 250 for step in range(-12, 13)]
 _ROUNDS = 3
 
 
+def _even_gains(members: Sequence[ErrorModel]) -> tuple[Tensor, Tensor]:
+    """The gain that would give each channel the widest one's range, and the most that it may have."""
+    reach = torch.stack([model.top - model.floor for model in members]).amax(0).clamp(min=1e-6)
+    even = reach.max() / reach
+    # Ahead of a depthwise convolution, a channel that matters can be a thousandth the size of the next.
+    noise = torch.stack([model.sensitivity for model in members]).sum(0) / even.clamp(max=_USUAL_CAP) ** 2
+    return even, torch.where((even > _USUAL_CAP) & (noise > _STARVED * noise.median()), GAINS[-1], _USUAL_CAP)
+
+
 class _Search:
     """Coordinate descent over ranges, which concats share, and gains, which adds share."""
 
@@ -36,11 +45,7 @@ class _Search:
         self.caps: list[Tensor] = []  # for each unit's gains
         for unit in equalised:
             members = [models[name] for name in self._modelled(unit)]
-            reach = torch.stack([model.top - model.floor for model in members]).amax(0).clamp(min=1e-6)
-            even = reach.max() / reach
-            # Ahead of a depthwise convolution, a channel that matters can be a thousandth the size of the next.
-            noise = torch.stack([model.sensitivity for model in members]).sum(0) / even.clamp(max=_USUAL_CAP) ** 2
-            cap = torch.where((even > _USUAL_CAP) & (noise > _STARVED * noise.median()), GAINS[-1], _USUAL_CAP)
+            even, cap = _even_gains(members)
             self.caps.append(cap)
             self.gains |= dict.fromkeys(unit, even.minimum(cap))
             if not scheme.integer_only:
@@ -52,6 +57,7 @@ class _Search:
             name: self._first_sum_params(name, graph.by_name[name].activation)
             for name in models
             if scheme.integer_only and graph.by_name[name].activation not in ("linear", "relu")
+            if graph.by_name[name].sources[0] in (IMAGE, *self.params_of)  # or it runs in float
         }
         for _ in range(_ROUNDS):
             self._improve()
@@ -180,6 +186,13 @@ def _worth_equalising(
     return chosen
 
 
+def _has_fragile_stem(graph: Graph, models: Mapping[str, ErrorModel]) -> bool:
+    """Whether the stem feeds a depthwise convolution such uneven channels that 8 bits there would cost the most."""
+    stem, readers = graph.layers[0], graph.readers(graph.layers[0].name)
+    is_depthwise = all(reader.groups == stem.channels and reader.activation == "silu" for reader in readers)
+    return is_depthwise and stem.activation == "silu" and bool(_even_gains([models[stem.name]])[1].max() > _USUAL_CAP)
+
+
 def choose_storage(
     graph: Graph, statistics: Mapping[str, LayerStatistics], scheme: Scheme
 ) -> tuple[dict[str, Storage], dict[str, float]]:
@@ -189,11 +202,13 @@ def choose_storage(
         for name, measured in statistics.items()
         if scheme.integer_only or not (only_added(graph, name) or only_attended(graph, name))
     }
+    if float_stem := _has_fragile_stem(graph, models):
+        del models[graph.layers[0].name]
     equalised = _worth_equalising(graph, statistics, models, scheme)
     search = _Search(graph, models, scheme, equalised)
     gains = {name: search.gains[name] for unit in equalised for name in unit}
-    # Bytes do not fit a symmetric range, so there the first convolution stays in float.
-    storage = {IMAGE: Storage(None if scheme.symmetric else BYTES)}
+    # Bytes do not fit a symmetric range, and an integer-only convolution cannot give floats.
+    storage = {IMAGE: Storage(None if scheme.symmetric or (float_stem and scheme.integer_only) else BYTES)}
     for layer in graph.body:
         name, params = layer.name, search.params_of.get(layer.name)
         if name in graph.gates and not scheme.symmetric:

@@ -1,4 +1,4 @@
-"""Full-integer TFLite: float ONNX with rounded weights, through onnx2tf, then given the plan's scales."""
+"""Integer TFLite: float ONNX with rounded weights, through onnx2tf, then given the plan's scales."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,12 +62,17 @@ class RpiWriter(OnnxWriter):
         return onnx.helper.make_tensor_value_info(name, element, None)
 
     def rounded(self, tensor: str, params: QuantParams | None) -> str:
-        assert params is not None
-        self.params_of[tensor] = params
+        if params:
+            self.params_of[tensor] = params
         return tensor
 
     def conv(self, layer: Layer, source: str) -> str:
         name, storage = layer.name, self.plan.storage[layer.name]
+        if name not in self.plan.kernel_steps:
+            output = super().conv(layer, source)
+            if storage.gain is None:
+                return output
+            return self.node("Mul", [output, self.per_channel(storage.gain)], f"{name}_gained")
         gain = torch.ones(layer.channels) if storage.gain is None else storage.gain
         # Hard-swish is x * relu6(x + 3) / 6, as XNNPACK lacks it in int8; the convolution takes the division.
         factor = 6 if layer.activation == "hardswish" else 1

@@ -1,85 +1,23 @@
-"""Turning a float TFLite model into a full-integer one, with exactly the scales and kernel steps given."""
+"""Turning a float TFLite model into an integer one, with exactly the scales and kernel steps given."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-import flatbuffers
 import numpy as np
 import onnx
-from ai_edge_litert import schema_py_generated as schema
-from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from calibration.plan import LAST_CODE, MIDDLE_CODE, QuantParams
-from converters.writers.tflite_attention import expand_attention
+from converters.writers.tflite_model import OPERATORS, TfliteModel
 from edge.model.architecture import IMAGE
 
-_OPERATORS = schema.BuiltinOperator
-_INT8_VERSIONS = {
-    _OPERATORS.CONV_2D: 3,
-    _OPERATORS.DEPTHWISE_CONV_2D: 3,
-    _OPERATORS.RESHAPE: 1,
-}  # the other operators took up int8 in version 2
 _ARITHMETIC = {
-    "Add": _OPERATORS.ADD,
-    "LeakyRelu": _OPERATORS.LEAKY_RELU,
-    "Mul": _OPERATORS.MUL,
-    "Sigmoid": _OPERATORS.LOGISTIC,
+    "Add": OPERATORS.ADD,
+    "LeakyRelu": OPERATORS.LEAKY_RELU,
+    "Mul": OPERATORS.MUL,
+    "Sigmoid": OPERATORS.LOGISTIC,
 }
-_CHANNEL_AXES = {_OPERATORS.CONV_2D: 0, _OPERATORS.DEPTHWISE_CONV_2D: 3}  # of the outputs, in a kernel
-_TYPES = {np.int8: schema.TensorType.INT8, np.int32: schema.TensorType.INT32}
-
-
-class _Rewriter:
-    def __init__(self, content: bytes) -> None:
-        self.model = schema.ModelT.InitFromPackedBuf(content, 0)
-        self.graph = self.model.subgraphs[0]
-
-    def name(self, index: int) -> str:
-        return str(self.graph.tensors[index].name.decode())
-
-    def values(self, index: int) -> NDArray[np.float64]:
-        tensor = self.graph.tensors[index]
-        data = self.model.buffers[tensor.buffer].data
-        return np.frombuffer(data.tobytes(), np.float32).reshape(tensor.shape).astype(np.float64)
-
-    def _retype(self, tensor: Any, dtype: type[np.integer], scales: ArrayLike, zero: int) -> None:
-        tensor.type = _TYPES[dtype]
-        tensor.quantization = schema.QuantizationParametersT()
-        tensor.quantization.scale = np.atleast_1d(scales).tolist()
-        tensor.quantization.zeroPoint = [zero] * len(tensor.quantization.scale)
-
-    def activation(self, index: int, params: QuantParams) -> None:
-        self._retype(self.graph.tensors[index], np.int8, params.scale, params.zero - MIDDLE_CODE)
-
-    def constant(self, index: int, dtype: type[np.integer], scales: ArrayLike, zero: int = 0, axis: int = 0) -> int:
-        """Add a rounded copy, as operators may share a constant and need different scales for it."""
-        values, limits = self.values(index), np.iinfo(dtype)
-        codes = np.round(values.swapaxes(axis, -1) / np.asarray(scales)).swapaxes(axis, -1) + zero
-        buffer, tensor = schema.BufferT(), schema.TensorT()
-        buffer.data = np.frombuffer(codes.clip(limits.min, limits.max).astype(dtype).tobytes(), np.uint8)
-        tensor.name, tensor.shape, tensor.buffer = self.name(index), values.shape, len(self.model.buffers)
-        self._retype(tensor, dtype, scales, zero)
-        tensor.quantization.quantizedDimension = axis
-        self.model.buffers.append(buffer)
-        self.graph.tensors.append(tensor)
-        return len(self.graph.tensors) - 1
-
-    def is_float(self, index: int) -> bool:
-        return bool(self.graph.tensors[index].type == schema.TensorType.FLOAT32)
-
-    def finish(self, attentions: Mapping[int, float]) -> bytes:
-        for index, tensor in enumerate(self.graph.tensors):
-            if self.is_float(index):  # replaced by its rounded copy
-                self.model.buffers[tensor.buffer].data = None
-                tensor.type, tensor.shape, tensor.shapeSignature, tensor.buffer = schema.TensorType.INT8, [1], None, 0
-        for code in self.model.operatorCodes:
-            code.version = _INT8_VERSIONS.get(code.builtinCode, 2)
-        expand_attention(self.model, attentions)
-        builder = flatbuffers.Builder()
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+_CHANNEL_AXES = {OPERATORS.CONV_2D: 0, OPERATORS.DEPTHWISE_CONV_2D: 3}  # of the outputs, in a kernel
 
 
 def _arithmetic_nodes(source: onnx.ModelProto) -> dict[tuple[int, frozenset[str]], str]:
@@ -94,6 +32,26 @@ def _arithmetic_nodes(source: onnx.ModelProto) -> dict[tuple[int, frozenset[str]
     return found
 
 
+def _attention(model: TfliteModel, sources: Sequence[int], scale: float) -> int:
+    """In float. The products broadcast over the queries' rows and columns, so no operator holds the input's size."""
+    queries, keys, values = map(model.as_float, sources)
+    _, rows, columns, _ = model.shape(queries)
+
+    def matrix(source: int) -> int:
+        channels = model.shape(source)[3]
+        inputs = [source, model.constant(np.array([1, 1, -1, channels], np.int32))]
+        return model.add(OPERATORS.RESHAPE, inputs, model.tensor([1, 1, rows * columns, channels]))
+
+    square, inputs = [1, rows, columns, rows * columns], [queries, model.constant(np.array([scale], np.float32))]
+    inputs = [model.add(OPERATORS.MUL, inputs, model.tensor(model.shape(queries)), "MulOptions"), matrix(keys)]
+    products = model.add(OPERATORS.BATCH_MATMUL, inputs, model.tensor(square), "BatchMatMulOptions", adjY=True)
+    inputs = [
+        model.add(OPERATORS.SOFTMAX, [products], model.tensor(square), "SoftmaxOptions", beta=1.0),
+        matrix(values),
+    ]
+    return model.add(OPERATORS.BATCH_MATMUL, inputs, model.tensor(model.shape(values)), "BatchMatMulOptions")
+
+
 def to_integers(
     content: bytes,
     source: onnx.ModelProto,
@@ -101,32 +59,45 @@ def to_integers(
     kernel_steps: Mapping[str, Tensor],
     attention_scales: Mapping[str, float],
 ) -> bytes:
-    """`content` is what onnx2tf made of `source`, by whose tensor names the mappings are keyed.
+    """`content` is what onnx2tf made of `source`, by whose tensor names the mappings are keyed. The rest is float.
 
     onnx2tf renames all tensors but kernels, so the two graphs are matched by structure.
     """
-    model, nodes = _Rewriter(content), _arithmetic_nodes(source)
+    model, nodes = TfliteModel(content), _arithmetic_nodes(source)
     (image,) = model.graph.inputs
-    origins, attentions = {image: IMAGE}, {}
-    model.activation(image, params_of[IMAGE])
-    for operator in model.graph.operators:
-        inputs, (output,) = list(operator.inputs), operator.outputs
-        kind = model.model.operatorCodes[operator.opcodeIndex].builtinCode
-        sources = [origins[index] for index in inputs if index in origins]
+    origins = {image: IMAGE}
+    model.quantise(image, params_of[IMAGE])
+    for operator in model.original:
+        inputs, (output,), kind = list(operator.inputs), operator.outputs, model.kind(operator)
+        computed = [index for index in inputs if index in origins]
         if kind in _CHANNEL_AXES:
-            origins[output] = name = re.sub(r"_(conv|depthwise)_filter$", "", model.name(inputs[1]))
-            if name in attention_scales:
-                attentions[output] = attention_scales[name]
-                del inputs[1:]
-            else:
-                steps = kernel_steps[name].double().numpy()
-                inputs[1] = model.constant(inputs[1], np.int8, steps, axis=_CHANNEL_AXES[kind])
-                inputs[2] = model.constant(inputs[2], np.int32, steps * params_of[sources[0]].scale)
+            name = re.sub(r"_(conv|depthwise)_filter$", "", model.name(inputs[1]))
         else:
-            origins[output] = nodes[kind, frozenset(sources)] if kind in _ARITHMETIC.values() else sources[0]
-        for position, index in enumerate(inputs):
-            if model.is_float(index):  # a positive factor or term
-                inputs[position] = model.constant(index, np.int8, model.values(index).max() / LAST_CODE, -MIDDLE_CODE)
-        operator.inputs = inputs
-        model.activation(output, params_of[origins[output]])
-    return model.finish(attentions)
+            name = origins[computed[0]]
+            name = nodes[kind, frozenset(map(origins.__getitem__, computed))] if kind in _ARITHMETIC.values() else name
+        origins[output], in_float = name, None
+
+        if kind in _CHANNEL_AXES and name in attention_scales:  # a stand-in, which reads its three sources joined
+            (joined,) = (each for each in model.graph.operators if each.outputs[0] == inputs[0])
+            model.graph.operators.remove(joined)
+            in_float = _attention(model, joined.inputs, attention_scales[name])
+        elif any(map(model.is_float, computed)) or (kind in _CHANNEL_AXES and name not in kernel_steps):
+            operator.inputs = [model.as_float(index) if index in origins else index for index in inputs]
+            model.graph.operators.append(operator)
+            if name not in params_of:
+                continue
+            operator.outputs = [in_float := model.tensor(model.shape(output))]
+        else:
+            if kind in _CHANNEL_AXES:
+                steps = kernel_steps[name].double().numpy()
+                inputs[1] = model.rounded(inputs[1], np.int8, steps, axis=_CHANNEL_AXES[kind])
+                inputs[2] = model.rounded(inputs[2], np.int32, steps * params_of[origins[inputs[0]]].scale)
+            for place, index in enumerate(inputs):
+                if model.is_float(index):  # a positive factor or term
+                    inputs[place] = model.rounded(index, np.int8, model.values(index).max() / LAST_CODE, -MIDDLE_CODE)
+            operator.inputs = inputs
+            model.graph.operators.append(operator)
+        model.quantise(output, params_of[name])
+        if in_float is not None:
+            model.add(OPERATORS.QUANTIZE, [in_float], output)
+    return model.finish()

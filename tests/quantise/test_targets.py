@@ -12,7 +12,7 @@ from edge import Detector
 from edge.detection.bundle import read_bundle, write_bundle
 from edge.detection.heads import DistanceHead
 from edge.detection.shapes import Size
-from edge.model.architecture import IMAGE, Builder
+from edge.model.architecture import IMAGE, Builder, Layer
 from edge.model.checkpoint import load_checkpoint
 from edge.model.network import Network
 from targets import TARGETS
@@ -136,3 +136,24 @@ def test_a_costly_box_branch_runs_only_at_chosen_cells(tmp_path, target):
     assert np.abs(thin.logits(outputs) - expected)[:, :64].max() < 0.2 * expected[:, :64].std(0).mean()
     for cells in ([0], [7, 8], [3, 20, 21, 47]):  # corners, a row's two ends, and neighbours
         np.testing.assert_allclose(thin.logits(outputs, np.array(cells)), thin.logits(outputs)[cells], atol=1e-5)
+
+
+@pytest.mark.parametrize("target", ["intel", "rpi", "jetson"])
+def test_a_stem_with_a_tiny_channel_that_matters_stays_in_float(tmp_path, target):
+    torch.manual_seed(0)
+    net = Builder()
+    depthwise = Layer("own", "conv", (net.conv("stem", IMAGE, 8, 3, 2),), 8, (3, 3), (2, 2), (1,) * 4, "silu", True, 8)
+    net.anchor_head(net.conv("mixed", net.append(depthwise), 16), [(8, 8)], 2)
+    network, random = Network(net.finish("uneven", "ab")), np.random.default_rng(0)
+    images = [cv2.resize(random.integers(0, 256, (6, 8, 3), np.uint8), (64, 48)) for _ in range(25)]
+    with torch.no_grad():
+        network.conv("stem").norm.weight[:] = torch.tensor([30] * 7 + [0.03])
+        network.conv("own").conv.weight[7] *= 1000
+        for module in network.modules():
+            module.momentum = 1.0
+        network(network.prepare(torch.from_numpy(np.stack(images))))
+        expected = network.eval()(network.prepare(torch.from_numpy(images[-1])[None]))[0][0].flatten(1).T.numpy()
+    written = write_model(target, network, [Size(64, 48)], images[:-1], tmp_path)
+    logits = written.bundle.heads[0].logits(detector_for(written.bundle).infer(images[-1]))
+    assert "own" in written.float_layers and not written.undelegated_operators
+    assert np.abs(logits - expected).mean() < 0.03 * expected.std(0).mean()
