@@ -5,6 +5,7 @@ import onnx
 from onnx import numpy_helper
 
 QUANTISERS = ("QuantizeLinear", "DequantizeLinear")
+ACTIVATIONS = ("Sigmoid", "Relu", "LeakyRelu", "HardSwish", "Softplus")
 
 
 def broken_rules(model):
@@ -29,7 +30,8 @@ def broken_rules(model):
         if node.op_type == "Conv":
             yield "a float bias", constants[node.input[2]].dtype == np.float32
             yield "input and kernel alike", (node.input[1] in constants) == (scale_of(node.input[0]) is None)
-            yield "no Q before the activation", all(each.op_type not in QUANTISERS for each in readers(node.output[0]))
+        if node.op_type in ACTIVATIONS:
+            yield "no Q before the activation", makers[node.input[0]].op_type == "Conv"
         if node.op_type in ("Concat", "MaxPool"):
             (after,) = readers(node.output[0])
             yield "one scale across", set(map(scale_of, node.input)) == {constants[after.input[1]].item()}

@@ -1,4 +1,4 @@
-"""YOLOv5n, converted as users convert it."""
+"""Real weights, converted as users convert them."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -17,7 +18,6 @@ from converters.convert import convert
 from edge import Detector
 from edge.detection.bundle import read_bundle
 from edge.detection.images import read_image
-from edge.detection.shapes import Size
 from edge.detection.thin_head import GATE_MARGIN
 from tests.quantise.tensorrt_rules import broken_rules
 
@@ -25,16 +25,11 @@ from tests.quantise.tensorrt_rules import broken_rules
 @pytest.fixture(scope="module")
 def converted(data, tmp_path_factory):
     @cache
-    def report(target):
+    def report(target, weights):
         out = tmp_path_factory.mktemp("real") / target
-        return convert(target, data / "weights/yolov5n.pt", data / "coco-train", out=out)
+        return convert(target, data / "weights" / weights, data / "coco-train", out=out)
 
-    return report
-
-
-@pytest.fixture(scope="module")
-def reference(data):
-    return json.loads((data / "reference/yolov5n-coco-val.json").read_text())
+    return lambda target, weights="yolov5n.pt": report(target, weights)
 
 
 @pytest.fixture(scope="module")
@@ -43,13 +38,24 @@ def photo(data):
 
 
 # On 159 images, the same method scores up to a point higher or lower with another CPU's rounding in calibration.
-@pytest.mark.parametrize(("target", "least"), [("onnx", 99.5), ("intel", 94), ("rpi", 92), ("jetson", 92)])
-def test_agreement_with_the_original_implementation(converted, shared, reference, target, least):
-    bundle = replace(read_bundle(converted(target).folder), sizes=(Size(640, 640),))
+@pytest.mark.parametrize(
+    ("weights", "target", "least"),
+    [
+        *(("yolov5n.pt", *case) for case in [("onnx", 99.5), ("intel", 94), ("rpi", 92), ("jetson", 92)]),
+        *(("yolo26n.pt", *case) for case in [("onnx", 99.5), ("intel", 97), ("rpi", 94)]),
+        ("yolov8n.pt", "intel", 97),
+        ("yolox_nano.onnx", "intel", 88),
+    ],
+)
+def test_agreement_with_the_original_implementation(converted, shared, data, weights, target, least):
+    reference = json.loads((data / f"reference/{Path(weights).stem.replace('_', '-')}-coco-val.json").read_text())
+    report = converted(target, weights)
+    bundle = replace(read_bundle(report.folder), sizes=(max(report.sizes, key=min),))
     detector = Detector(bundle, conf=0.05, runtime="onnx" if target == "jetson" else None)
-    found = (detector(read_image(shared / "data/coco-val/images" / name)) for name in reference)
+    found = (detector(read_image(data / "coco-val/images" / name)) for name in reference)
     rows = [np.column_stack([each.xyxy, each.scores, each.class_ids]) for each in found]
     assert runpy.run_path(shared / "tools/agreement.py")["agreement"](list(reference.values()), rows) >= least
+    assert not report.undelegated_operators
 
 
 def test_the_tflite_file_is_all_integers_and_all_in_xnnpack(converted):

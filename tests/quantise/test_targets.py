@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -17,6 +18,7 @@ from edge.model.checkpoint import load_checkpoint
 from edge.model.network import Network
 from targets import TARGETS
 from tests.core import pickled
+from tests.quantise.tensorrt_rules import broken_rules
 from tests.toy import COLOURS, random_scenes, scene, toy_bundle, toy_network
 
 NAMES, ANCHOR = ("Rotkäppchen", "緑", "<b>синий</b>"), (37.5, 21.25)
@@ -114,6 +116,7 @@ def test_attention_and_groups_convert_once_for_every_size(tmp_path, target):
         network.train()(network.prepare(torch.from_numpy(np.stack(images))))
     written = write_model(target, network.eval(), [Size(64, 48), Size(32, 48)], images[:-1], tmp_path)
     assert not written.undelegated_operators
+    assert target != "jetson" or not broken_rules(onnx.load(tmp_path / "model.onnx"))
     for image in (images[-1], images[-1][:, :32].copy()):
         logits = written.bundle.heads[0].logits(detector_for(written.bundle).infer(image))
         expected = network(network.prepare(torch.from_numpy(image)[None]))[0].detach()[0].flatten(1).T.numpy()
