@@ -131,6 +131,7 @@ def collect(
     folder, stopping = DatasetFolder(out), stop or threading.Event()
     labeller = Labeller(config, folder.class_names) if config.model else None
     class_names, model = (labeller.class_names, labeller.name) if labeller else (_given_names(config, folder), None)
+    folder.check_names(class_names)
     sources = open_sources(config.sources, labeller.detector.bundle.sizes if labeller else input_sizes(DEFAULT_SIZE))
     live = [source for source in sources if isinstance(source, LiveSource)]
     if minutes and not live:

@@ -93,6 +93,13 @@ class DatasetFolder:
             raise UserError(f"{path} would not list new frames; set train: images/train and val: images/val in it")
         return class_names_in(path, settings)
 
+    def check_names(self, class_names: Sequence[str]) -> None:
+        """A set with no names can be given some only while nobody has numbered its classes or edited its data.yaml."""
+        if tuple(class_names) != self.class_names and (self._is_edited or any(self.root.glob("[il]*/*/*.txt"))):
+            raise UserError(
+                f"{self.root / DESCRIPTION} names no classes; write names: [...] in it, in the labels' order"
+            )
+
     def images(self) -> list[Path]:
         return list(filter(is_image, walk(self.root / "images")))
 

@@ -15,7 +15,7 @@ from edge.config import Config, Source
 from edge.data import load_dataset
 from edge.detection.images import read_image
 from tests.collection.conftest import step
-from tests.data.exports import write_image
+from tests.data.exports import write, write_image
 from tests.stream.rigs import ROOT, wait_for, write_video
 from tests.toy import COLOURS
 
@@ -91,6 +91,13 @@ def test_without_a_model_there_are_no_labels_and_it_says_so(tmp_path):
     for image in tmp_path.glob("set/images/*/*.jpg"):
         image.with_suffix(".txt").write_text("1 0.5 0.5 0.1 0.1")
     assert samples_of(tmp_path / "set")[0] == ("no", 'a "b": c')
+
+
+def test_a_model_does_not_renumber_classes_that_a_person_labelled(walk, model, tmp_path):
+    run(walk, tmp_path, 2)
+    write(tmp_path / "labels/train" / f"{next(tmp_path.glob('images/train/*')).stem}.txt", "0 0.5 0.5 0.1 0.1")
+    with pytest.raises(UserError, match="names no classes"):
+        run(walk, tmp_path, 2, model=model)
 
 
 def test_a_cut_video_gives_what_it_has(tmp_path):

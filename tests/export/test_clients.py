@@ -154,4 +154,5 @@ def test_int8_follows_float_and_decodes_in_float32_whatever_the_client_sets(kind
         if node["layerType"].astype(str) != "Const"
     }
     assert {precision for names, precision in precisions.items() if names.startswith("decode")} == {"f32"}
-    assert {precision for names, precision in precisions.items() if "first_sum" in names} <= {"u8", "i8"}
+    convolutions = [node for node in nodes if node["layerType"].astype(str) == "Convolution"]
+    assert {node["runtimePrecision"].astype(str) for node in convolutions} <= {"u8", "i8"}
