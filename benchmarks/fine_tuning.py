@@ -19,10 +19,12 @@ import numpy as np
 import yaml
 
 from benchmarks.peers.inputs import DATA, OFFLINE, WORK, peers_bin
+from converters.convert import convert
 from edge.cli import run_command
 from edge.data import Sample, load_dataset
 from edge.evaluate import evaluate
 from edge.threads import usable_cores
+from targets import TARGETS
 
 WEIGHTS, SIZE = DATA / "weights/yolo26n.pt", "320"
 FOLDER = WORK / "fine-tuning"
@@ -84,8 +86,8 @@ def _timed(command: Sequence[object], threads: int, out: Path) -> dict[str, floa
     return {"seconds": time.perf_counter() - started, "CPU seconds": usage.ru_utime + usage.ru_stime}
 
 
-def _scores(weights: Path, task: str) -> dict[str, float]:
-    scores = evaluate(weights, dataset(task), TASKS[task].split, SIZE)
+def _scores(model: Path, task: str, runtime: str | None = None) -> dict[str, float]:
+    scores = evaluate(model, dataset(task), TASKS[task].split, SIZE, runtime)
     return {"mAP50": 100 * scores["map50"], "mAP50-95": 100 * scores["map"]}
 
 
@@ -100,6 +102,15 @@ def ours(task: str, epochs: int, seed: int, threads: int) -> dict[str, float]:
     options = {"data": data, "weights": WEIGHTS, "size": SIZE, "epochs": epochs, "seed": seed, "hyp": hyper, "out": out}
     command = [sys.executable, "-m", "edge.train", "--device=cpu", *(f"--{k}={v}" for k, v in options.items())]
     return _timed(command, threads, out) | _scores(out / f"{_chosen(task)}.safetensors", task)
+
+
+def int8(task: str, epochs: int) -> None:
+    """Convert the first seed's weights with the defaults, which calibrate on their training images."""
+    run = FOLDER / f"{task}-ours-{epochs}-0"
+    for name, target in TARGETS.items():
+        if target.scheme:
+            bundle = convert(name, run / f"{_chosen(task)}.safetensors", out=run / name).folder
+            print(_line(f"{task}, seed 0, INT8 for {name}", [_scores(bundle, task, target.stand_in)]), flush=True)
 
 
 def peer(task: str, epochs: int, seed: int, threads: int) -> dict[str, float]:
@@ -124,6 +135,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--threads", type=int, default=usable_cores())
+    parser.add_argument("--int8", action="store_true", help="also score our weights on each target")
     options = parser.parse_args()
     for task in options.tasks or ("bccd", "photos"):
         runs: dict[str, list[dict[str, float]]] = {name: [] for name in trainers if options.only in (None, name)}
@@ -133,6 +145,8 @@ def main() -> None:
                 print(_line(f"{task}, {name}, seed {seed}", results[-1:]), flush=True)
         for name, results in runs.items():
             print(_line(f"{task}, {name}, mean", results))
+        if options.int8:
+            int8(task, options.epochs or TASKS[task].epochs)
 
 
 if __name__ == "__main__":

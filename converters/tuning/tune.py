@@ -26,6 +26,8 @@ from edge.evaluation.metrics import score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from edge.model.locations import BEST, RUNS, locate_weights
 from edge.model.network import Network
+from edge.training.batch_norm import with_batch_norm
+from edge.training.batches import plain_batches
 from edge.training.compute import open_compute
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
 from edge.training.job import Job
@@ -168,7 +170,7 @@ def tune(settings: Settings) -> Tuned:
         images = Files(job.data, [sample.image for sample in data.train.samples]).read(SAMPLED_IMAGES, sizes)
         pruned = prune(network, list(images), sizes, size, settings.speedup)
         times = [1000 * each for each in inference_seconds([_as_bundled(net, size) for net in (network, pruned)], size)]
-        trainer = Trainer(job, copy.deepcopy(pruned), data, compute)
+        trainer = Trainer(job, with_batch_norm(copy.deepcopy(pruned), plain_batches(data.train)), data, compute)
         # A short training can leave a lightly pruned network worse than it found it.
         candidates = *fine_tune(trainer, deadline), pruned.to(compute.device)
         tuned_map, best = max(((_map_of(each, data, job), each) for each in candidates), key=lambda pair: pair[0])

@@ -25,7 +25,7 @@ class Hyperparameters(BaseModel):
 
     optimiser: Literal["adamw", "sgd"] | None = None
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
-    output_rate: Annotated[float, Field(gt=0, le=100)] | None = None
+    output_rate: Annotated[float, Field(gt=0)] | None = None
     final_rate: Share = 0.01
     momentum: Annotated[float, Field(gt=0, lt=1)] | None = None
     weight_decay: Share | None = None

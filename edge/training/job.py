@@ -112,5 +112,5 @@ def first_checkpoint(
         _take_weights(job, network, trained.network, data)
         network = with_batch_norm(network, plain_batches(data.train))
     else:
-        log.info("Training from scratch. Fine-tuning, as with --weights yolov5n, needs far fewer images and epochs")
+        log.info("Training from scratch. Fine-tuning, as with --weights yolo26n, needs far fewer images and epochs")
     return Checkpoint(network, job.size, str(data.dataset.path), trained.licence if trained else None)

@@ -17,7 +17,7 @@ _WARMUP_EPOCHS, _LONGEST_WARMUP = 3, 0.1
 _TRAINED_PER_VALIDATED, _RAREST_VALIDATION = 10, 5
 # The class loss is weighted by the count of classes. Under the weight of a few, a short run hardly tells them apart.
 _CLASSES_TUNING, _CLASSES_FROM_SCRATCH = 8, 32
-ADAMW_RATES = 0.003, 1.0  # learning_rate and output_rate
+ADAMW_RATES = 0.003, 0.0  # the default, and the least for a head's outputs
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ def recipe_for(
     adamw_rates: tuple[float, float] = ADAMW_RATES,
 ) -> Recipe:
     optimiser = hyper.optimiser or ("adamw" if images < LARGE_DATASET else "sgd")
-    rate, output_rate, momentum, decay = (
-        (*adamw_rates, 0.9, 0.05) if optimiser == "adamw" else (0.01, 1.0, 0.937, 0.0005)
+    rate, least_output_rate, momentum, decay = (
+        (*adamw_rates, 0.9, 0.05) if optimiser == "adamw" else (0.01, 0.0, 0.937, 0.0005)
     )
     by_size = Recipe(
         optimiser,
         rate,
-        output_rate,
+        max(least_output_rate / (hyper.learning_rate or rate), 1.0),
         hyper.final_rate,
         momentum,
         decay,

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from edge.data.synthetic import CLASS_NAMES, write_dataset
 from edge.detection.heads import DistanceHead, YoloxHead
 from edge.detection.shapes import Size
-from edge.model.architecture import IMAGE, Builder
+from edge.model.architecture import IMAGE, Builder, Preprocessing
 from edge.model.checkpoint import Checkpoint, save_checkpoint
+from edge.model.network import network_with
 from edge.training import plots
 from edge.training.batches import Batch, Targets
 from edge.training.heads import training_of
@@ -31,6 +33,16 @@ def small_network(class_names=CLASS_NAMES, seed=0, head=None):
     else:
         net.anchor_head(source, [(10, 10), (16, 16)], len(class_names))
     return new_network(net.finish("small", class_names), seed)
+
+
+def folded(network):
+    """As an ONNX export has it, and with YOLOX's input."""
+    state = {}
+    for name in network.convs:
+        state[f"convs.{name}.conv.weight"], state[f"convs.{name}.conv.bias"] = network.conv(name).folded()
+    state["convs.layer0.conv.weight"] = state["convs.layer0.conv.weight"].flip(1) / 255
+    layers = tuple(replace(layer, norm=False) for layer in network.architecture.layers)
+    return network_with(replace(network.architecture, layers=layers, preprocessing=Preprocessing("BGR", 255)), state)
 
 
 def heads_for(heads, sizes):

@@ -1,7 +1,6 @@
 """Whole runs of the heads that have no anchors, and how they start."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +10,7 @@ import torch
 from edge.data.synthetic import write_dataset
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
-from edge.model.architecture import Preprocessing
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from edge.model.network import network_with
 from edge.train import main
 from edge.training.batch_norm import with_batch_norm
 from edge.training.batches import plain_batches
@@ -23,7 +20,7 @@ from edge.training.run_folder import RunFolder
 from edge.training.runs import train
 from edge.training.start import inherit, new_network, with_classes
 from edge.training.training_data import open_training_data
-from tests.training.conftest import assert_same_runs, history, inherit_by_name, small_network
+from tests.training.conftest import assert_same_runs, folded, history, inherit_by_name, small_network
 
 
 @pytest.fixture(scope="module")
@@ -72,19 +69,9 @@ def test_new_classes_start_from_the_old_ones_that_fire_on_their_boxes(learnt, ma
     assert "ball from a, crate from b, cone from c, star from d" in caplog.text
 
 
-def folded(network):
-    """As an ONNX export has it, and with YOLOX's input."""
-    state = {}
-    for name in network.convs:
-        state[f"convs.{name}.conv.weight"], state[f"convs.{name}.conv.bias"] = network.conv(name).folded()
-    state["convs.layer0.conv.weight"] = state["convs.layer0.conv.weight"].flip(1) / 255
-    state["convs.layer1.conv.weight"][0] = 0  # a channel that training turned off
-    layers = tuple(replace(layer, norm=False) for layer in network.architecture.layers)
-    return network_with(replace(network.architecture, layers=layers, preprocessing=Preprocessing("BGR", 255)), state)
-
-
 def test_batch_norm_comes_back_as_the_identity(scenes):
     network = folded(small_network(head="yolox"))
+    network.conv("layer1").conv.weight.data[0] = 0  # a channel that training turned off
     with open_training_data(scenes, "96", 8) as data:
         batches = list(plain_batches(data.train))
     restored = with_batch_norm(network, batches)

@@ -1,10 +1,12 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 
 from edge.training.batches import Targets
 from edge.training.compute import Compute, open_compute
-from edge.training.heads import detection_loss
+from edge.training.heads import detection_loss, training_of
 from edge.training.hyperparameters import Hyperparameters
 from edge.training.optimiser import MAX_BAD_STEPS, Diverged, Optimiser
 from edge.training.recipe import default_epochs, recipe_for
@@ -148,3 +150,17 @@ def test_a_device_that_is_not_there_is_refused(name):
 def test_a_cpu_without_bfloat16_trains_in_float32(monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     assert Compute(torch.device("cpu")).dtype("auto") == torch.float32
+
+
+def test_later_heads_step_gently_on_few_images_but_for_their_outputs():
+    network = small_network(head="bins")
+    rates, before = training_of(network.architecture.heads).adamw_rates, copy.deepcopy(network)
+    assert [rates(images)[0] for images in (5, 100, 5000)] == pytest.approx([1e-4, 2.5e-4, 1e-3])
+    assert recipe_for(Hyperparameters(learning_rate=0.01), 5, 5, 10, adamw_rates=rates(5)).output_rate == 1
+    recipe = recipe_for(Hyperparameters(warmup=0), 100, 10, 10, adamw_rates=rates(100))
+    optimiser = Optimiser(network, recipe, Compute(torch.device("cpu")), "float32")
+    optimiser.step(lambda _, grids, __: grids[0].square().mean(), [noise_batch(0)], 0)
+    # Adam's first step is its rate.
+    for name, rate in (("convs.layer3.norm.bias", 2.5e-4), ("convs.head0_class.conv.bias", 3e-3)):
+        moved = network.get_parameter(name) - before.get_parameter(name)
+        assert moved.abs().max().item() == pytest.approx(rate, rel=0.01)

@@ -9,14 +9,21 @@ import pytest
 
 from converters.convert import convert
 from converters.inputs import gather
+from converters.tuning import tune as tuning
 from converters.tuning.settings import Settings
-from converters.tuning.tune import tune
+from converters.tuning.tune import fine_tune, tune
 from edge import Detector, UserError
-from edge.data.synthetic import write_video
+from edge.data.synthetic import write_dataset, write_video
+from edge.detection.shapes import Size
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from edge.training.compute import open_compute
+from edge.training.hyperparameters import Hyperparameters
+from edge.training.job import Job
+from edge.training.runs import train
 from targets import FLOAT
 from tests.data.exports import squares_dataset, write_image
 from tests.toy import scene, toy_network
+from tests.training.conftest import folded, small_network
 
 
 @pytest.fixture
@@ -46,6 +53,30 @@ def test_the_command_writes_a_checkpoint_that_converts_with_nothing_more(run):
     np.testing.assert_allclose(found.xyxy, [[64, 32, 96, 64]], atol=3)
     with pytest.raises(UserError, match="would overwrite"):
         tune(Settings(run, out=Path("runs/tune")))
+
+
+def test_an_export_with_a_later_head_is_pruned_and_trained_with_batch_norm(tmp_path, monkeypatch):
+    data, random = write_dataset(tmp_path / "scenes", 16, 8, Size(64, 64)), tmp_path / "random.safetensors"
+    save_checkpoint(Checkpoint(small_network(head="bins")), random)
+    with open_compute("cpu") as compute:
+        best = train(
+            Job(
+                data=data,
+                weights=random,
+                size="64",
+                epochs=15,
+                batch=4,
+                hyper=Hyperparameters(learning_rate=0.02, mosaic=0),
+            ),
+            compute,
+            tmp_path / "run",
+        ).best
+    trained, trainers = load_checkpoint(best), []
+    save_checkpoint(replace(trained, network=folded(trained.network)), best)
+    monkeypatch.setattr(tuning, "fine_tune", lambda *given: trainers.append(given[0]) or fine_tune(*given))
+    tuned = tune(Settings(best, out=tmp_path / "tuned", epochs=2, speedup=10, floor=0))
+    assert tuned.epochs == 2 and load_checkpoint(Path(tuned.checkpoint)).network.conv("layer2").layer.channels == 16
+    assert trainers[0].optimiser.network.conv("layer2").norm and "distance" in trainers[0].history[0].losses
 
 
 def test_a_result_under_the_floor_is_kept_and_is_not_the_default(run, monkeypatch):

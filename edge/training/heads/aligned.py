@@ -49,8 +49,7 @@ class AlignedTraining(HeadTraining[Kind]):
 
     def adamw_rates(self, images: int) -> tuple[float, float]:
         """A few images cannot teach the body again what large steps make it forget, so it steps by their number."""
-        rate = _BODY_RATE * min(max(images / _IMAGES_FOR_FULL_RATE, _LEAST_SHARE), 1)
-        return rate, _OUTPUT_RATE / rate
+        return _BODY_RATE * min(max(images / _IMAGES_FOR_FULL_RATE, _LEAST_SHARE), 1), _OUTPUT_RATE
 
     @abstractmethod
     def score_error(self, head: Kind, logits: Tensor, aligned: Aligned) -> Tensor:

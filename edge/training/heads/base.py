@@ -46,7 +46,7 @@ class HeadTraining(ABC, Generic[Kind]):
         """Each output's bias before training."""
 
     def adamw_rates(self, images: int) -> tuple[float, float]:
-        """The default `learning_rate` and `output_rate`, for so many training images."""
+        """The default `learning_rate` for so many training images, and the least that the outputs take by default."""
         return ADAMW_RATES
 
     def start(self, network: Network, head: Kind) -> None:
