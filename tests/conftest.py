@@ -23,3 +23,12 @@ def coco_network(data):
     from edge.model.checkpoint import load_checkpoint
 
     return load_checkpoint(data / "weights" / "yolov5n.pt").network
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_state_folder(tmp_path_factory):
+    """Shapes that the developer has saved on a page must not reach a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.delenv("STATE_DIRECTORY", raising=False)
+        yield

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import cv2
-import numpy as np
-
 from edge.act.counters import PlaceCounter
 from edge.act.filters import DetectionFilter
 from edge.act.results import Result
+from edge.detection.drawing import draw_outline
 from edge.detection.shapes import Size
 from targets.runtime import Pixels
 
@@ -28,10 +26,11 @@ class Analysis:
         return Result(frame, found[[each.row for each in self._filter(found, frame.picture.size) if each.strong]])
 
     def draw_places(self, image: Pixels) -> Pixels:
-        """A copy of a BGR image of any size, with the outlines of the masks, zones and lines."""
+        """A copy of a BGR image of any size, with the outlines and names of the masks, zones and lines."""
         image, size = image.copy(), Size(image.shape[1], image.shape[0])
-        outlines = [(outline, _MASK_COLOUR) for outline, _ in self._filter.masks]
-        for outline, colour in outlines + [(counter.outline, _PLACE_COLOUR) for counter in self.counters]:
-            points = outline.pixels(size).round().astype(np.int32)
-            cv2.polylines(image, [points], True, colour, max(2, max(size) // 480), cv2.LINE_AA)
+        masked = self._filter
+        for (outline, _), name in zip(masked.masks, masked.mask_names, strict=True):
+            draw_outline(image, outline.pixels(size), name, _MASK_COLOUR)
+        for counter in self.counters:
+            draw_outline(image, counter.outline.pixels(size), counter.name, _PLACE_COLOUR)
         return image

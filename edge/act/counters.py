@@ -38,11 +38,18 @@ class PlaceCounter(ABC):
     since: float | None = None  # when the totals began, if a history carries them on
 
     def __init__(self, place: Place, class_names: Sequence[str]) -> None:
-        self.place, self.name, self.outline = place, place.name, Outline(place.points)
-        self._class_names, self._class_ids = class_names, chosen_ids(place.classes, class_names)
+        self._class_names = class_names
+        self.by_class: dict[str, dict[str, int]] = {}
+        self._take(place)
+
+    def _take(self, place: Place) -> None:
+        """Count at this place from now on, carrying the totals on."""
+        self.name, self.outline = place.name, Outline(place.points)
+        self._class_ids = chosen_ids(place.classes, self._class_names)
         self._height = 1.0 if place.anchor == "bottom" else 0.5
-        self.named_labels = sorted({class_names[index] for index in self._class_ids}) if place.classes else []
-        self.by_class = {label: dict.fromkeys(self.measures, 0) for label in self.named_labels}
+        self.named_labels = sorted({self._class_names[index] for index in self._class_ids}) if place.classes else []
+        self.by_class = {label: dict.fromkeys(self.measures, 0) for label in self.named_labels} | self.by_class
+        self.place = place  # last, as other threads take it for the sign of a change
 
     @abstractmethod
     def update(self, now: Moment, seen: Sequence[Track], ended: Sequence[Track]) -> Iterator[Event]: ...

@@ -40,17 +40,29 @@ class _Passage:
         return min(left, right), min(top, bottom)
 
 
+def _directions(line: Line) -> tuple[str, str]:
+    """The names of crossings to the line's left and to its right."""
+    if line.inward:
+        return ("out", "in") if line.crossing(line.inward) > 0 else ("in", "out")
+    ranked = sorted(HEADINGS, key=line.crossing)
+    return ranked[0], ranked[-1]
+
+
 class LineCounter(PlaceCounter):
     def __init__(self, line: Line, class_names: Sequence[str]) -> None:
-        # The directions to the line's left and to its right.
-        if line.inward:
-            self.measures = ("out", "in") if line.crossing(line.inward) > 0 else ("in", "out")
-        else:
-            ranked = sorted(HEADINGS, key=line.crossing)
-            self.measures = (ranked[0], ranked[-1])
+        self.measures = _directions(line)
         super().__init__(line, class_names)
         self._passages: dict[Track, _Passage] = {}
         self._size: Size | None = None  # of the latest frame
+
+    def redrawn(self, line: Line) -> "LineCounter":
+        """The counter for a new version of the line. The totals carry on, unless its directions have other names."""
+        if line == self.place:
+            return self
+        counter = LineCounter(line, self._class_names)  # a line that moves over an object has not been crossed
+        if set(counter.measures) == set(self.measures):
+            counter.by_class = counter.by_class | self.by_class
+        return counter
 
     def update(self, now: Moment, seen: Sequence[Track], ended: Sequence[Track]) -> Iterator[Event]:
         is_first = self._size is None  # what is there from the start has not appeared
@@ -125,3 +137,10 @@ def _beyond_edge(anchor: Point, box: Box, others: Iterable[Box], size: Size, str
             if gap <= max(_AT_EDGE * side, min(strides[axis], high - low)) and travel > _TRAVEL * (high - low):
                 ways.append((travel, (anchor[0], outside) if axis else (outside, anchor[1])))
     return max(ways)[1] if ways else None
+
+
+def line_counters(
+    lines: Sequence[Line], class_names: Sequence[str], earlier: Sequence[PlaceCounter]
+) -> list[LineCounter]:
+    kept = {each.name: each for each in earlier if isinstance(each, LineCounter)}
+    return [kept[line.name].redrawn(line) if line.name in kept else LineCounter(line, class_names) for line in lines]

@@ -60,8 +60,11 @@ class Mask:
     points: Points
     source: int | str | None = None
     classes: Classes = None
+    name: str = ""  # only for pictures
 
     def __post_init__(self) -> None:
+        if len(self.name) > MAX_NAME:
+            raise UserError(f"a mask's name is too long; give at most {MAX_NAME} characters")
         _check_polygon("a mask", self.points)
         _check_classes("a mask", self.classes)
 
@@ -110,6 +113,9 @@ class Line(Place):
         """Positive if that heading crosses from the line's left to its right, looking from the first point."""
         (x1, y1), (x2, y2), (x, y) = *self.points, HEADINGS[heading]
         return (x2 - x1) * y - (y2 - y1) * x
+
+
+Shape = Zone | Line | Mask
 
 
 @dataclass(frozen=True)

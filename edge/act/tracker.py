@@ -1,6 +1,7 @@
 """Tracks, zones and lines behind one object, for the runner and for a program's own frames."""
 
 import math
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from edge.act.analysis import Analysis
 from edge.act.counters import Moment
 from edge.act.filters import DetectionFilter, limits_by_class
-from edge.act.lines import LineCounter
+from edge.act.lines import line_counters
 from edge.act.results import Result
 from edge.act.settings import Line, Mask, Threshold, Zone
 from edge.act.tracking import Tracks
@@ -50,20 +51,28 @@ class Tracker(Analysis):
         require_range("fps", fps, 0.001, 10_000)
         require_range("conf", conf, 0, 1)
         require_range("memory", memory, 0.1, 60)
-        if len({place.name for place in (*zones, *lines)}) < len(zones) + len(lines):
-            raise UserError(f"two zones or lines of {name} have the same name; give each its own")
-        self._zones, self._lines, self._masks, self._thresholds, self._conf = zones, lines, masks, thresholds, conf
+        self._thresholds, self._conf, self._turn = thresholds, conf, threading.Lock()
         self._fps, self._tracks, self._stats = fps, Tracks(memory), SourceStats(name)
         self._position = -math.inf
         self.class_names: Sequence[str] = ()
+        self.rearrange(zones, lines, masks)
         if len(class_names):
             self._set_up(class_names)
+
+    def rearrange(self, zones: Sequence[Zone] = (), lines: Sequence[Line] = (), masks: Sequence[Mask] = ()) -> None:
+        """Replace the zones, lines and masks, from any thread. Tracks carry on, and so do the totals under a name."""
+        if len({place.name for place in (*zones, *lines)}) < len(zones) + len(lines):
+            raise UserError(f"two zones or lines of {self._stats.name} have the same name; give each its own")
+        with self._turn:
+            self._zones, self._lines, self._masks = zones, lines, masks
+            if len(self.class_names):
+                self._set_up(self.class_names)
 
     def _set_up(self, class_names: Sequence[str]) -> None:
         limits = limits_by_class(self._conf, self._thresholds, class_names)
         super().__init__(DetectionFilter(limits, self._masks, class_names))
-        lines = [LineCounter(line, class_names) for line in self._lines]
-        self.counters, self.class_names = [*zone_counters(self._zones, class_names), *lines], class_names
+        zones = zone_counters(self._zones, class_names, self.counters)
+        self.counters, self.class_names = [*zones, *line_counters(self._lines, class_names, self.counters)], class_names
 
     @property
     def counts(self) -> dict[str, dict[str, int]]:
@@ -123,7 +132,8 @@ class Tracker(Analysis):
         sightings = self._filter(found, size)
         seen, ended = self._tracks.update(sightings, frame.position, fresh=not frame.reused)
         now = Moment(stats.name, frame.number, frame.time, frame.position, size, stats.is_video)
-        events = tuple(event for counter in self.counters for event in counter.update(now, seen, ended))
+        with self._turn:
+            events = tuple(event for counter in self.counters for event in counter.update(now, seen, ended))
         ids = {track.latest.row: track.id for track in seen}
         rows = [each.row for each in sightings if each.strong and (keep_doubles or each.row in ids)]
         if len(rows) < len(found):

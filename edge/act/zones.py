@@ -38,6 +38,12 @@ class ZoneCounter(PlaceCounter):
         self._stays: dict[Track, _Stay] = {}
         self._lost_to: dict[Track, ZoneCounter] = {}  # where each track went that stepped straight into another zone
 
+    def redrawn(self, zone: Zone, neighbours: Sequence["ZoneCounter"]) -> "ZoneCounter":
+        """The counter for a new version of the zone. What is no longer inside leaves in the usual way."""
+        self._take(zone)
+        self._delay, self._neighbours = zone.delay, neighbours
+        return self
+
     def update(self, now: Moment, seen: Sequence[Track], ended: Sequence[Track]) -> Iterator[Event]:
         for track in seen:
             stay = self._stays.get(track)
@@ -85,7 +91,7 @@ class ZoneCounter(PlaceCounter):
     def _is_held_elsewhere(self, track: Track, size: Size) -> bool:
         """To come back, a track must really leave the zone that took it, or it would go to and fro on the border."""
         zone = self._lost_to.get(track)
-        return zone is not None and track in zone._stays and zone._depth(track, size) < 0
+        return zone is not None and zone in self._neighbours and track in zone._stays and zone._depth(track, size) < 0
 
     def _end(self, now: Moment, track: Track) -> Iterator[Event]:
         stay = self._stays.pop(track)
@@ -105,7 +111,11 @@ def _has_left(stay: _Stay, position: float, *, is_clear: bool) -> bool:
     return position - stay.outside_since >= _SETTLE_SECONDS
 
 
-def zone_counters(zones: Sequence[Zone], class_names: Sequence[str]) -> list[ZoneCounter]:
-    counters: list[ZoneCounter] = []
-    counters += [ZoneCounter(zone, class_names, counters) for zone in zones]
+def zone_counters(
+    zones: Sequence[Zone], class_names: Sequence[str], earlier: Sequence[PlaceCounter]
+) -> list[ZoneCounter]:
+    counters, kept = list[ZoneCounter](), {each.name: each for each in earlier if isinstance(each, ZoneCounter)}
+    for zone in zones:
+        before = kept.get(zone.name)
+        counters.append(before.redrawn(zone, counters) if before else ZoneCounter(zone, class_names, counters))
     return counters

@@ -50,6 +50,7 @@ def _parser() -> Parser:
     add("--history-mb", type=float, metavar="MB", help="cap on the history (default: as it last was, or 1000)")
     switch("--history-pictures", help="keep a picture of each event in the history (default: yes)")
     add("--serve", type=int, nargs="?", const=None, metavar="PORT", help="serve the live page, metrics and health")
+    add("--state", type=Path, metavar="DIR", help="where the page saves shapes (default: ~/.local/state/edge-yolo)")
     switch("--show", help="show the results in a window")
     switch("--pace", help="play recordings at their own speed (default: with --show or the page)")
     switch("--skip-still", help="reuse the last result while the scene does not change")

@@ -1,11 +1,12 @@
 """The runner's settings. docs/configuration.md describes each one."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
+from edge.act.settings import Line, Mask, Mqtt, Shape, Threshold, Web, Zone
 from edge.config.choices import MAX_WEBHOOKS, Clips, Webhook
 from edge.detection.shapes import Size
 from targets import TARGETS
@@ -78,6 +79,7 @@ class Config:
     show: bool = False
     pace: bool | None = None
     save_mb: float | None = None
+    state: Path | None = None  # the folder for what the page saves
     input_size: int | str | None = None  # instead of the bundle's own
     history: Path | Literal[False] | None = None  # false turns off a service's
     history_mb: float | None = None
@@ -94,7 +96,7 @@ class Config:
         require_range("track_memory", self.track_memory, 0.1, 60)
         require_range("disk_mb", self.disk_mb, 1, 10**9)
         require_range("save_mb", self.save_mb, 1, 10**9)
-        if len(self.masks) + len(self.zones) + len(self.lines) > MAX_PLACES:
+        if len(self.shapes) > MAX_PLACES:
             raise UserError(f"there are over {MAX_PLACES} zones, lines and masks; share them between several runners")
         require_range("history_mb", self.history_mb, 1, 10**9)
         require_range("the number of webhooks", len(self.webhooks), 0, MAX_WEBHOOKS)
@@ -106,6 +108,18 @@ class Config:
         cameras = [source.camera for source in self.sources if source.camera is not None]
         if len(set(names)) < len(names) or len(set(cameras)) < len(cameras):
             raise UserError("two sources have the same name or camera; give each its own")
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        return *self.masks, *self.zones, *self.lines
+
+    @property
+    def state_folder(self) -> Path | None:
+        """None for a plain run, whose results depend on nothing but its own settings."""
+        if chosen := self.state or os.environ.get("STATE_DIRECTORY", "").partition(":")[0]:  # systemd may list several
+            return Path(chosen)
+        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+        return Path(home, "edge-yolo") if self.web else None
 
     @property
     def reports_events(self) -> bool:

@@ -46,11 +46,11 @@ def _has_glyph(letter: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _drawable(name: str, class_id: int) -> str:
+def _drawable(name: str, otherwise: str) -> str:
     if not _DRAWS_UNICODE:
         name = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
     name = name[:_LONGEST_LABEL]
-    return name if name.isprintable() and all(map(_has_glyph, name)) else f"class {class_id}"
+    return name if name.isprintable() and all(map(_has_glyph, name)) else otherwise
 
 
 def draw_detections(
@@ -64,14 +64,27 @@ def draw_detections(
 ) -> Pixels:
     """A copy of a BGR image with labelled boxes. A name that the font lacks shows as its class number."""
     canvas = np.array(image, order="C")
-    line = max(1, round(max(canvas.shape[:2]) / 640))
+    line = _line_width(canvas)
     rows = zip(found.xyxy.round().astype(int).tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
     for row, ((left, top, right, bottom), score, class_id) in reversed(list(enumerate(rows))):  # the best ends on top
-        shade, name = colour or class_colour(class_id), _drawable(class_names[class_id], class_id)
+        shade, name = colour or class_colour(class_id), _drawable(class_names[class_id], f"class {class_id}")
         name += "" if track_ids is None or track_ids[row] < 0 else f" #{track_ids[row]}"
         cv2.rectangle(canvas, (left, top), (right, bottom), shade, line)
         _draw_label(canvas, f"{name} {score:.2f}" if scores else name, left, top, shade, line)
     return canvas
+
+
+def draw_outline(canvas: Pixels, corners: NDArray[np.float32], name: str, colour: Colour) -> None:
+    """A polygon or a line, with its name at its highest corner if the font has the letters."""
+    points = corners.round().astype(np.int32)
+    cv2.polylines(canvas, [points], True, colour, max(2, max(canvas.shape[:2]) // 480), cv2.LINE_AA)
+    if text := _drawable(name, ""):
+        top, left = min(points[:, ::-1].tolist())
+        _draw_label(canvas, text, left, top, colour, _line_width(canvas))
+
+
+def _line_width(canvas: Pixels) -> int:
+    return max(1, round(max(canvas.shape[:2]) / 640))
 
 
 def _draw_label(canvas: Pixels, text: str, left: int, top: int, colour: Colour, line: int) -> None:

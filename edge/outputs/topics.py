@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from edge.act.counters import PlaceCounter
 from edge.act.events import Event
-from edge.act.settings import Mqtt, is_topic
+from edge.act.settings import Mqtt, Place, is_topic
 from edge.act.zones import ZoneCounter
 from edge.config.secrets import fill_secrets
 from edge.sources.frames import SourceStats
@@ -54,7 +54,11 @@ class Topics:
         self.spare_status = f"{spare}/status" if self.may_move else None
         self._counters = counters
         prefix = "homeassistant" if settings.home_assistant is True else settings.home_assistant
-        self._discovery = dict(self._entities(prefix.rstrip("/"))) if prefix else {}
+        self._prefix = prefix.rstrip("/") if prefix else None
+        self._discovery: dict[str, str] = {}
+        self._discovered: list[list[Place]] = []  # the page may change them
+        self._cleared: dict[str, str] = {}  # every topic so far; an empty message makes the broker forget one
+        self.retained()
 
     def _under(self, *names: str) -> str:
         return "/".join([self.root, *map(level, names)])
@@ -64,16 +68,20 @@ class Topics:
 
     def retained(self) -> dict[str, str]:
         """Every retained topic, with what it should hold now."""
+        places = [[counter.place for counter in counters] for counters in self._counters.values()]
+        if self._prefix is not None and places != self._discovered:
+            self._discovered, self._discovery = places, dict(self._entities(self._prefix))
         messages = dict(self._discovery)
         for stats, counters in self._counters.items():
             for counter in counters:
                 names, by_class = ("counts", stats.name, counter.name), counter.by_class
                 since = {"since": counter.since} if counter.since else {}
                 messages[self._under(*names)] = json.dumps({**counter.totals, "classes": by_class, **since})
-                for label in counter.named_labels:
+                for label in filter(by_class.__contains__, counter.named_labels):  # the page may be changing them
                     messages[self._under(*names, label)] = json.dumps(by_class[label] | since)
             messages[self._under("sources", stats.name)] = ONLINE if stats.state == "up" else OFFLINE
-        return messages | {self.status: ONLINE}
+        self._cleared |= dict.fromkeys(messages, "")
+        return self._cleared | messages | {self.status: ONLINE}
 
     def _entities(self, prefix: str) -> Iterator[tuple[str, str]]:
         """No name of the user's goes into a template, which Home Assistant would run."""

@@ -1,41 +1,65 @@
 """From the configuration's tables to each source's analysis."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from edge.act.analysis import Analysis
 from edge.act.filters import DetectionFilter, chosen_ids, limits_by_class
-from edge.act.settings import Line, Mask, Zone
+from edge.act.polygons import crosses_itself
+from edge.act.settings import Line, Mask, Shape, Zone
 from edge.act.tracker import Tracker
 from edge.act.tracking import WEAK_SCORE
 from edge.config import Config
 from edge.sources.frames import SourceStats
 from targets.errors import UserError
 
-T = TypeVar("T", Mask, Zone, Line)
+log = logging.getLogger(__name__)
 
 
-def _analysis(name: str, config: Config, class_names: Sequence[str]) -> Analysis:
-    def own(tables: Sequence[T]) -> list[T]:
-        return [table for table in tables if table.source is None or str(table.source) == name]
+def configured_shapes(config: Config, source: str) -> list[Shape]:
+    return [shape for shape in config.shapes if shape.source is None or str(shape.source) == source]
 
-    zones, lines, masks = own(config.zones), own(config.lines), own(config.masks)
-    if not config.tracks:
+
+def tables_of(shapes: Sequence[Shape], config: Config) -> tuple[list[Zone], list[Line], list[Mask]]:
+    """A source's zones, lines and masks, with the defaults that the configuration gives them."""
+    if config.reports_events and all(isinstance(shape, Mask) for shape in shapes):
+        shapes = [*shapes, Zone("picture")]
+    return (
+        [replace(shape, classes=shape.classes or config.classes) for shape in shapes if isinstance(shape, Zone)],
+        [replace(shape, classes=shape.classes or config.classes) for shape in shapes if isinstance(shape, Line)],
+        [shape for shape in shapes if isinstance(shape, Mask)],
+    )
+
+
+def make_analysis(source: str, shapes: Sequence[Shape], config: Config, class_names: Sequence[str]) -> Analysis:
+    zones, lines, masks = tables_of(shapes, config)
+    if not (config.tracks or zones or lines):
         limits = limits_by_class(config.conf, config.thresholds, class_names)
         return Analysis(DetectionFilter(limits, masks, class_names))
-    if config.reports_events and not zones and not lines:
-        zones = [Zone("picture")]
     return Tracker(
         class_names,
-        zones=[replace(zone, classes=zone.classes or config.classes) for zone in zones],
-        lines=[replace(line, classes=line.classes or config.classes) for line in lines],
+        zones=zones,
+        lines=lines,
         masks=masks,
         thresholds=config.thresholds,
         conf=config.conf,
         memory=config.track_memory,
-        name=name,
+        name=source,
     )
+
+
+def check_classes(shapes: Sequence[Shape], config: Config, class_names: Sequence[str]) -> None:
+    kept = chosen_ids(config.classes, class_names)
+    for shape in shapes:
+        if shape.classes and not chosen_ids(shape.classes, class_names) <= kept and not isinstance(shape, Mask):
+            raise UserError(f"{shape.name!r} counts a class that is never reported; add it to the runner's classes")
+
+
+def least_score(config: Config, class_names: Sequence[str], *, tracks: bool) -> float:
+    """What the model must report."""
+    limits = limits_by_class(config.conf, config.thresholds, class_names)
+    return min(WEAK_SCORE if tracks else 1, *(each.conf for each in limits))
 
 
 def open_analyses(
@@ -43,13 +67,12 @@ def open_analyses(
 ) -> tuple[dict[SourceStats, Analysis], float]:
     """Each source's analysis, and the least score that the model must report for them."""
     names = [stats.name for stats in sources]
-    tables: tuple[Mask | Zone | Line, ...] = (*config.masks, *config.zones, *config.lines)
-    if any(table.source is not None and str(table.source) not in names for table in tables):
+    if any(shape.source is not None and str(shape.source) not in names for shape in config.shapes):
         raise UserError(f"a zone, line or mask names a source that is not there; choose from: {', '.join(names)}")
-    kept = chosen_ids(config.classes, class_names)
-    for place in (*config.zones, *config.lines):
-        if place.classes and not chosen_ids(place.classes, class_names) <= kept:
-            raise UserError(f"{place.name!r} counts a class that is never reported; add it to the runner's classes")
-    limits = limits_by_class(config.conf, config.thresholds, class_names)
-    least = min(WEAK_SCORE if config.tracks else 1, *(each.conf for each in limits))
-    return {stats: _analysis(stats.name, config, class_names) for stats in sources}, least
+    check_classes(config.shapes, config, class_names)
+    for shape in config.shapes:
+        if not isinstance(shape, Line) and crosses_itself(shape.points):  # such a file has always been accepted
+            owner = repr(shape.name) if shape.name else "a mask"
+            log.warning("%s crosses or touches itself; check that its points go round it in order", owner)
+    analyses = {s: make_analysis(s.name, configured_shapes(config, s.name), config, class_names) for s in sources}
+    return analyses, least_score(config, class_names, tracks=config.tracks)

@@ -11,7 +11,7 @@ from edge.outputs.delivery import AnyOutput, BackgroundOutput
 from edge.sources.frames import SourceStats
 from edge.stream.reader import SourceReader
 from edge.stream.workers import Worker
-from edge.watch.state import PlaceState, SourceState
+from edge.watch.state import MODEL_STUCK, PlaceState, SourceState
 from targets.sd_notify import watchdog_seconds
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def find_hangs(workers: Sequence[Worker], readers: Sequence[SourceReader]) -> li
     hangs = [f"the driver of {reader.stats.name} does not return" for reader in readers if reader.is_hung(now)]
     for worker in workers:
         if (since := worker.busy_since) and now - since > (LOAD_SECONDS if worker.loading else patience):
-            return [f"the model has not answered for {now - since:.0f} s", *hangs]
+            return [f"{MODEL_STUCK} for {now - since:.0f} s", *hangs]
     return hangs
 
 
@@ -75,7 +75,7 @@ def source_state(
     class_names: Sequence[str],
 ) -> SourceState:
     figures = {name: getattr(stats, name) for name in SourceState._fields if hasattr(stats, name)}
-    if stall := _stall(stats, time.monotonic()):
+    if stall := _stall(stats, now := time.monotonic()):
         figures |= {"state": "stalled", "problem": stall}
     in_view = found.class_ids.tolist() if found and figures["state"] not in ("down", "stalled") else ()
     return SourceState(
@@ -83,4 +83,5 @@ def source_state(
         objects=Counter(class_names[index] for index in in_view),
         places=[PlaceState(counter.name, counter.totals, counter.by_class) for counter in counters],
         latest=latest,
+        idle=now - (stats.result_at or now),
     )

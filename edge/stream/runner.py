@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import cv2
 
@@ -40,12 +41,13 @@ from targets.errors import UserError
 if TYPE_CHECKING:
     from edge.act.analysis import Analysis
     from edge.act.tracker import Tracker
+    from edge.stream.places import SourcePlaces
 
 Named = int | str | os.PathLike[str] | Source
 log = logging.getLogger(__name__)
 _NAMED = (int, str, os.PathLike, Source)
 _MOST_WARNINGS = 20
-_PATHS = ("model", "jsonl", "save", "events", "snapshots", "history")
+_PATHS = ("model", "jsonl", "save", "events", "snapshots", "history", "state")
 
 
 class Runner:
@@ -77,10 +79,11 @@ class Runner:
         live = sum(isinstance(source, LiveSource) for source in self.sources)
         self.is_live = bool(live)
         self.url: str | None = None  # of the web server, while it runs
+        self.link: str | None = None  # to its page, with the token for saving unless the configuration has one
         self._in_view, self._latest = dict[SourceStats, Detections](), dict[SourceStats, Result]()
 
         self._analyses, self._least_score = dict[SourceStats, "Analysis"](), config.conf
-        if config.tracks or config.thresholds or config.masks:
+        if config.tracks or config.thresholds or config.masks or config.state_folder:
             from edge.stream.analyses import open_analyses
 
             self._analyses, self._least_score = open_analyses(config, self.stats, self.class_names)
@@ -97,6 +100,7 @@ class Runner:
         images = sum(len(s.images) if isinstance(s, Recording) and s.images else cores for s in self.sources)
         layouts = choose_layouts(min(cores, images), live, config.workers, config.threads)
         self.workers = make_workers(self._make_detector, layouts, builds_engines=bool(gpu_workers))
+        self._places = self._open_places(config.state_folder) if config.state_folder else []
         self._live = LivePipeline(self.sources, self.workers, layouts, self._stills) if live else None
         self._outputs = open_outputs(config, self.sources, self.counters, self.painter, self.bundle.folder.iterdir())
         self._ready = self._stopping = self._finishing = False
@@ -113,10 +117,24 @@ class Runner:
             threads=threads,
         )
 
+    def _open_places(self, folder: Path) -> "list[SourcePlaces]":
+        from edge.stream.places import SourcePlaces
+
+        shared = self.class_names, folder, self._analyses, self.counters, self._ask_for_score
+        return [SourcePlaces(self.config, stats, *shared) for stats in self.stats]
+
+    def _ask_for_score(self, least: float) -> None:
+        """Tracking needs weak boxes, and may begin while the runner runs."""
+        self._least_score = min(least, self._least_score)
+        for worker in self.workers:
+            worker.use_least_score(self._least_score)
+
     @property
     def trackers(self) -> dict[str, "Tracker"]:
         """Each source's, by its name, when tracking is on."""
-        return {stats.name: cast("Tracker", each) for stats, each in self._analyses.items() if self.config.tracks}
+        from edge.act.tracker import Tracker
+
+        return {stats.name: each for stats, each in self._analyses.items() if isinstance(each, Tracker)}
 
     def __iter__(self) -> Iterator[Result]:
         return self._results
@@ -160,27 +178,36 @@ class Runner:
             output_problems=output_problems(self._outputs.all),
         )
 
-    def _watch(self, stack: ExitStack) -> Callable[[], None] | None:
-        """Start the server and the windows. Gives the function that waits for the windows to be closed."""
-        if web := self.config.web:
+    def _watch(self, stack: ExitStack) -> list[Callable[[], None]]:
+        """Start the server and the windows. Gives functions that wait for their viewers after the last result."""
+        config, waits = self.config, list[Callable[[], None]]()
+        images = [len(source.images) if isinstance(source, Recording) else 0 for source in self.sources]
+        if config.show:
+            from edge.watch.window import Windows
+
+            windows = stack.enter_context(closing(Windows(self.state, self.painter, self.stop)))
+            waits += [windows.wait] if all(images) else []
+        if web := config.web:
             from edge.watch.server import WebServer
             from edge.watch.site import Site
 
-            site = Site(self.state, self.painter, with_page=web.page)
-            self.url = stack.enter_context(closing(WebServer(web, site))).url
-        if not self.config.show:
-            return None
-        from edge.watch.window import Windows
-
-        return stack.enter_context(closing(Windows(self.state, self.painter, self.stop))).wait
+            site = Site(self.state, self.painter, self._places, with_page=web.page)
+            server = stack.enter_context(closing(WebServer(web, site)))
+            self.url, self.link = server.url, server.link
+            # A batch of images that goes to files must still end by itself.
+            is_batch = sum(images) > 1 and bool(config.jsonl or config.save or config.reports_events)
+            stays = web.page and all(images) and not is_batch and config.pace is not False
+            waits.append(partial(site.see_viewers_off, until_stopped=stays))
+        return waits
 
     def _run(self) -> Generator[Result, None, None]:
         with ExitStack() as stack:
             stack.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(0)  # the workers use every core, and OpenCV's pool would spin against them
+            outputs = stack.enter_context(ExitStack())
             for output in self._outputs.all:
-                stack.callback(output.close)
-            wait_for_windows = self._watch(stack)
+                outputs.callback(output.close)
+            waits = self._watch(stack)
             self._outputs.start()
             if self._live:
                 stack.callback(self._live.close)
@@ -189,8 +216,11 @@ class Runner:
             stack.callback(setattr, self, "_finishing", True)
             outcomes = (self._live or self._file_pipeline()).outcomes(lambda: self._stopping)
             yield from map(self._deliver, self._paced(self._without_damage(stack.enter_context(closing(outcomes)))))
-            if wait_for_windows and all(isinstance(source, Recording) and source.images for source in self.sources):
-                wait_for_windows()
+            if waits and not self._stopping:
+                self._finishing = True
+                outputs.close()  # the files are whole while the user looks
+                for wait in waits:
+                    wait()
 
     def _paced(self, results: Iterator[Result]) -> Iterator[Result]:
         config = self.config

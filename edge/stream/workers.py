@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -46,6 +47,9 @@ class Worker:
     def use_threads(self, threads: int) -> None:
         if threads != self._threads:
             self._reset(threads)
+
+    def use_least_score(self, conf: float) -> None:
+        self._detector.selection = replace(self._detector.selection, conf=conf)
 
     def prepare(self, frame_size: Size, *, try_out: bool = False) -> None:
         """Load the model for frames of this true size, and perhaps run it once."""

@@ -1,4 +1,4 @@
-"""Who may read from the runner's web server."""
+"""Who may read from the runner's web server, and who may save."""
 
 import hmac
 import re
@@ -44,6 +44,10 @@ def refusal(headers: Message, token: str | None, path: str, version: str) -> tup
         if _is_forwarded(headers, path, version):
             return HTTPStatus.FORBIDDEN, "without a token this server does not answer through a proxy; set web.token"
         return None
+    return token_refusal(headers, token)
+
+
+def token_refusal(headers: Message, token: str) -> tuple[HTTPStatus, str] | None:
     scheme, _, given = headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
         return HTTPStatus.UNAUTHORIZED, "send the header Authorization: Bearer TOKEN"

@@ -1,7 +1,8 @@
-"""The runner's web server. It only reads the runner's state, from threads of its own."""
+"""The runner's web server. It answers from threads of its own."""
 
 import errno
 import logging
+import secrets
 import socket
 import socketserver
 import sys
@@ -12,9 +13,11 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from edge.act.settings import Web
+from edge.config.saved import MAX_BYTES
 from edge.threads import start_thread
-from edge.watch.access import read_token, refusal
-from edge.watch.site import Reply, Site
+from edge.watch.access import read_token, refusal, token_refusal
+from edge.watch.replies import Reply, as_text
+from edge.watch.site import Site
 from targets.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -36,7 +39,22 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.note_request(self.connection)
-        reply = self._reply()
+        self._send(self._reply(body=None))
+
+    do_HEAD = do_GET
+
+    def do_PUT(self) -> None:
+        """No form can send this method, and a script on another site would need leave that is never given."""
+        self.server.note_request(self.connection)
+        length = self.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) <= MAX_BYTES and "Transfer-Encoding" not in self.headers:
+            self._send(self._reply(self.rfile.read(int(length))))
+        else:
+            status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if length.isdecimal() else HTTPStatus.LENGTH_REQUIRED
+            reply = as_text(status, f"send at most {MAX_BYTES >> 20} MB, with a Content-Length")
+            self._send(reply._replace(headers=(("Connection", "close"),)))
+
+    def _send(self, reply: Reply) -> None:
         self.send_response_only(reply.status)
         for header in (*_HEADERS, *reply.headers):
             self.send_header(*header)
@@ -44,17 +62,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Type", reply.content_type)
             self.send_header("Content-Length", str(len(reply.body)))
         self.end_headers()
-        if self.command == "GET":
+        if self.command != "HEAD":
             self.wfile.write(reply.body)
 
-    do_HEAD = do_GET
-
-    def _reply(self) -> Reply:
+    def _reply(self, body: bytes | None) -> Reply:
         site, (path, _, query) = self.server.site, self.path.partition("?")
-        if not (refused := refusal(self.headers, self.server.token, path, self.request_version)):
+        refused = refusal(self.headers, self.server.token, path, self.request_version)
+        if body is not None and not (refused := refused or token_refusal(self.headers, self.server.saving_token)):
+            return site.put(path, query, body)
+        if not refused:
             return site.answer(path, query, self.headers.get("Accept", ""))
-        status, reason = refused
-        reply = Reply(status, f"{reason}\n".encode())
+        status, reply = refused[0], as_text(*refused)
         if status == HTTPStatus.UNAUTHORIZED:
             reply = site.page if path == "/" and site.page else reply  # the page asks for the token
             return reply._replace(status=status, headers=(*reply.headers, ("WWW-Authenticate", "Bearer")))
@@ -70,6 +88,7 @@ class WebServer(socketserver.ThreadingTCPServer):
 
     def __init__(self, settings: Web, site: Site) -> None:
         self.token, self.site = read_token(settings), site
+        self.saving_token = self.token or secrets.token_hex(16)
         self._connections: dict[socket.socket, None] = {}  # the one that has been quiet for longest is first
         self._lock = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -83,7 +102,11 @@ class WebServer(socketserver.ThreadingTCPServer):
         host = socket.gethostname() if settings.host in ("0.0.0.0", "::") else settings.host
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_address[1]}"
         start_thread(self.serve_forever, 0.25)
+        # A browser sends a link's fragment to no server. A token that the user chose is never shown.
+        self.link = self.url if self.token else f"{self.url}/#token={self.saving_token}"
         log.info("serving %s%s", self.url, "" if settings.page else "/metrics")
+        if settings.page and not self.token:
+            log.info("to save zones, lines and masks on the page, open %s", self.link)
 
     def verify_request(self, request: Any, _address: Any) -> bool:
         """At the limit the quietest connection goes, so stalled viewers cannot lock out a health check."""

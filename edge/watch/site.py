@@ -1,91 +1,95 @@
-"""What each address of the web server answers. Viewers ask for every picture, so none is made unless one watches."""
+"""What each address of the web server answers."""
 
-import base64
-import hashlib
-import json
-import threading
+import logging
+import math
+import re
 import time
+from collections.abc import Sequence
 from http import HTTPStatus
-from importlib.resources import files
-from typing import NamedTuple
 
 from edge.outputs.painter import Painter
-from edge.watch.state import ReadState, SourceState, State
+from edge.watch.document import page
+from edge.watch.pictures import Pictures
+from edge.watch.replies import NOT_FOUND, Reply, as_json, as_text
+from edge.watch.setup import Setup, put_shapes
+from edge.watch.state import MODEL_STUCK, ReadState, SourceState, State
 from targets.errors import install_command
 
-_LONGEST_SIDE = 960
-_PICTURES_A_SECOND = 15  # for each source, however many watch
-
-
-class Reply(NamedTuple):
-    status: HTTPStatus
-    body: bytes = b""
-    content_type: str = "text/plain; charset=utf-8"
-    headers: tuple[tuple[str, str], ...] = ()
-
-
-def _json(data: object, status: HTTPStatus = HTTPStatus.OK) -> Reply:
-    return Reply(status, json.dumps(data).encode(), "application/json")
-
-
-def _page() -> Reply:
-    """One document with no data in it, so that it can be shown before the token is known."""
-    html, script, style = (files("edge.watch").joinpath(f"page.{end}").read_bytes() for end in ("html", "js", "css"))
-    hashes = [base64.b64encode(hashlib.sha256(part).digest()).decode() for part in (script, style)]
-    policy = (
-        "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src blob: data:; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ).format(*hashes)
-    body = html.replace(b"/*style*/", style).replace(b"/*script*/", script)
-    return Reply(HTTPStatus.OK, body, "text/html; charset=utf-8", (("Content-Security-Policy", policy),))
-
-
-def _describe(source: SourceState) -> dict[str, object]:
-    figures = ("name", "state", "problem", "fps", "latency", "detected", "dropped", "reused", "objects")
-    return {key: getattr(source, key) for key in figures} | {"places": [place._asdict() for place in source.places]}
+log = logging.getLogger(__name__)
+_OF_A_SOURCE = re.compile(r"/(picture|frame|places)/([0-9]{1,6})")
+_VISIT_SECONDS = 3  # an open page asks for the status every second
+_FIGURES = ("name", "state", "problem", "fps", "latency", "detected", "dropped", "reused", "objects", "idle")
 
 
 class Site:
-    def __init__(self, read_state: ReadState, painter: Painter, *, with_page: bool) -> None:
-        self._read_state, self._painter = read_state, painter
-        self.page = _page() if with_page else None
-        self._pictures: dict[str, tuple[float, str, bytes]] = {}  # when it was encoded, its frame, the JPEG
-        self._encoding = threading.Lock()  # viewers take one core at most
+    def __init__(self, read_state: ReadState, painter: Painter, setups: Sequence[Setup], *, with_page: bool) -> None:
+        """`setups` has one for each source."""
+        self._read_state, self._pictures, self._setups = read_state, Pictures(painter), setups
+        self.page = page() if with_page else None
+        self._viewed_at = self._edited_at = -math.inf
 
     def answer(self, path: str, query: str, accept: str) -> Reply:
         state = self._read_state()
         if path == "/health":
             status = HTTPStatus.SERVICE_UNAVAILABLE if state.problems else HTTPStatus.OK
             health = {"healthy": not state.problems, "problems": state.problems, "warnings": state.warnings}
-            return _json(health | {"version": state.version, "model": state.model}, status)
+            return as_json(health | {"version": state.version, "model": state.model}, status)
         if path == "/metrics":
-            return self._metrics(state, accept)
+            return _metrics(state, accept)
         if self.page and path == "/":
             return self.page
         if self.page and path == "/status":
-            warnings = [*state.hangs, *state.output_problems, *state.warnings]
-            return _json({"sources": list(map(_describe, state.sources)), "warnings": warnings})
-        for index, source in enumerate(state.sources if self.page else ()):
-            if path == f"/picture/{index}":
-                return self._picture(source, query.removeprefix("unless="))
-        return Reply(HTTPStatus.NOT_FOUND, b"there is no such page; try /health or /metrics\n")
+            self._viewed_at = time.monotonic()
+            self._edited_at = self._viewed_at if query == "editing" else self._edited_at
+            return as_json(self._status(state))
+        part, index = self._of_a_source(path)
+        if part == "places":
+            return as_json(self._setups[index].describe())
+        if part:
+            unless = query.removeprefix("unless=")
+            return self._pictures.latest(state.sources[index], unless, annotated=part == "picture")
+        return NOT_FOUND
 
-    def _metrics(self, state: State, accept: str) -> Reply:
-        try:
-            from edge.watch.metrics import scrape
-        except ModuleNotFoundError:
-            cure = f"metrics need prometheus-client; run: {install_command('service')}\n".encode()
-            return Reply(HTTPStatus.NOT_IMPLEMENTED, cure)
-        content_type, body = scrape(state, accept)
-        return Reply(HTTPStatus.OK, body, content_type)
+    def put(self, path: str, query: str, body: bytes) -> Reply:
+        part, index = self._of_a_source(path)
+        return put_shapes(self._setups[index], body, only_check=query == "check") if part == "places" else NOT_FOUND
 
-    def _picture(self, source: SourceState, unless: str) -> Reply:
-        with self._encoding:
-            result, now = source.latest, time.monotonic()
-            made, number, jpeg = self._pictures.get(source.name, (0.0, "", b""))
-            if result and str(result.frame.number) != number and now - made >= 1 / _PICTURES_A_SECOND:
-                number, jpeg = str(result.frame.number), self._painter.jpeg(result, _LONGEST_SIDE)
-                self._pictures[source.name] = now, number, jpeg
-        if not jpeg or number == unless:
-            return Reply(HTTPStatus.NO_CONTENT)
-        return Reply(HTTPStatus.OK, jpeg, "image/jpeg", (("X-Frame", number),))
+    def see_viewers_off(self, *, until_stopped: bool) -> None:
+        """After the last result, serve until open pages have learnt of the end and nobody is drawing on one."""
+        if until_stopped:
+            log.info("that was the last image; the page stays until Ctrl-C")
+        ended = time.monotonic()
+        told = ended + (_VISIT_SECONDS / 2 if ended - self._viewed_at < _VISIT_SECONDS else 0)
+        while not self._read_state().stopping:
+            if not until_stopped and time.monotonic() >= max(told, self._edited_at + _VISIT_SECONDS):
+                return
+            time.sleep(0.1)
+
+    def _of_a_source(self, path: str) -> tuple[str, int]:
+        match = _OF_A_SOURCE.fullmatch(path)
+        return (match[1], int(match[2])) if match and self.page and int(match[2]) < len(self._setups) else ("", 0)
+
+    def _status(self, state: State) -> dict[str, object]:
+        return {
+            "sources": list(map(_describe, state.sources, self._setups)),
+            "faults": [*state.hangs, *state.output_problems],
+            "warnings": [*state.warnings, *(warning for setup in self._setups for warning in setup.warnings)],
+            "stuck": next((hang for hang in state.hangs if hang.startswith(MODEL_STUCK)), ""),
+            "loading": not state.ready,
+            "version": state.version,
+            "model": state.model,
+        }
+
+
+def _describe(source: SourceState, setup: Setup) -> dict[str, object]:
+    places = [place._asdict() for place in source.places]
+    return {key: getattr(source, key) for key in _FIGURES} | {"places": places, "revision": setup.revision}
+
+
+def _metrics(state: State, accept: str) -> Reply:
+    try:
+        from edge.watch.metrics import scrape
+    except ModuleNotFoundError:
+        return as_text(HTTPStatus.NOT_IMPLEMENTED, f"metrics need prometheus-client; run: {install_command('service')}")
+    content_type, body = scrape(state, accept)
+    return Reply(HTTPStatus.OK, body, content_type)

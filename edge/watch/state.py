@@ -7,6 +7,7 @@ if TYPE_CHECKING:  # the doctor must start where NumPy is broken
     from edge.act.results import Result
 
 UNHEALTHY = "unhealthy: "  # how a status line starts when there is a problem
+MODEL_STUCK = "the model has not answered"  # how that hang starts
 
 
 class PlaceState(NamedTuple):
@@ -32,6 +33,7 @@ class SourceState(NamedTuple):
     objects: Mapping[str, int]  # in view, by class
     places: Sequence[PlaceState]
     latest: "Result | None"
+    idle: float = 0  # seconds since its last result
 
     def line(self) -> str:
         dropped = f", {self.dropped} dropped" if self.dropped else ""

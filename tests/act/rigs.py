@@ -1,6 +1,7 @@
 """Scenes with known answers, as boxes and as videos for the toy model."""
 
 import http.client
+import json
 import subprocess
 import sys
 from contextlib import closing, contextmanager
@@ -67,10 +68,21 @@ def wait_for_more(results, count=10):
 
 
 def get(runner, path, **headers):
+    return ask(runner, "GET", path, None, headers)
+
+
+def ask(runner, method, path, body, headers):
     with closing(http.client.HTTPConnection(runner.url.removeprefix("http://"), timeout=30)) as connection:
-        connection.request("GET", path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+        connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
         reply = connection.getresponse()
         return reply.status, reply.read()
+
+
+def save(runner, shapes, query="", **headers):
+    """As the page does, for the first source."""
+    body = json.dumps({"revision": json.loads(get(runner, "/places/0")[1])["revision"], "shapes": shapes})
+    headers = {"Authorization": f"Bearer {runner.link.partition('=')[2]}"} | headers
+    return ask(runner, "PUT", f"/places/0{query}", body, headers)
 
 
 def run(*arguments, python=(), **options):

@@ -14,7 +14,7 @@ from edge.act.settings import Line, Mqtt, Web, Zone
 from edge.config import Source
 from edge.outputs.topics import level
 from edge.stream.runner import Runner
-from tests.act.rigs import ALL_THREE, EMPTY, MIDDLE, NAMES, events_of, get, running, wait_for_more, write_crossing
+from tests.act.rigs import ALL_THREE, EMPTY, MIDDLE, NAMES, events_of, get, running, save, wait_for_more, write_crossing
 from tests.stream.rigs import Service, wait_for
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="needs mosquitto")
@@ -151,3 +151,18 @@ def test_a_refusal_is_explained_while_detection_goes_on(model, mjpeg, secure_bro
         wait_for(lambda: reason in caplog.text)
         wait_for_more(results)
     assert "mistyped" not in caplog.text
+
+
+def test_topics_and_entities_follow_the_page(model, mjpeg, tmp_path):
+    def retained(part):
+        return {topic for topic, text in dict(list(messages)).items() if text and part in topic}
+
+    with Mosquitto(tmp_path) as broker, listening(broker) as messages:
+        mqtt = Mqtt("127.0.0.1", broker.port, topic="cam", home_assistant=True)
+        source = Source(source=mjpeg(ALL_THREE).start().url, name="yard")
+        with running(source, model=model, mqtt=mqtt, web=Web(port=0), state=tmp_path) as (runner, _):
+            wait_for(lambda: retained("/counts/") == {"cam/counts/yard/picture"})
+            save(runner, [{"kind": "zone", "name": "porch", "classes": ["blue"]}])
+            wait_for(lambda: retained("/counts/") == {"cam/counts/yard/porch", "cam/counts/yard/porch/blue"})
+            wait_for(lambda: len(retained("yard_porch")) == 4 and not retained("yard_picture"))
+            wait_for(lambda: "porch" in [event["place"] for event in events_in(messages)])

@@ -1,98 +1,118 @@
-"""The page in a real Chromium. Screenshots are left in each test's temporary folder."""
+"""What the page shows, in each state. Screenshots are left in each test's temporary folder."""
 
-import shutil
+import threading
 
-import numpy as np
-import pytest
-from playwright.sync_api import expect, sync_playwright
+import cv2
+from playwright.sync_api import expect
 
 from edge.act.settings import Line, Web, Zone
-from edge.config import Source, read_config
-from tests.act.rigs import ALL_THREE, MIDDLE, running, wait_for_more
+from edge.config import Source
+from edge.detection.detector import Detector
+from edge.stream import monitor
+from edge.stream.runner import Runner
+from tests.act.browsing import HOSTILE, needs_chromium, on_both, press
+from tests.act.rigs import ALL_THREE, MIDDLE, running, wait_for_more, write_crossing
+from tests.stream.rigs import consuming, wait_for
+from tests.toy import scene
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-FLAGS = """--disable-gpu --disable-quic --no-first-run
---disable-background-networking --disable-component-update --disable-sync"""
-HOSTILE = '<img src=x> "door" \\'
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
+pytestmark = needs_chromium
 
 
-def drawn_config(card, tmp_path):
-    (tmp_path / "edge.toml").write_text("version = 1\n" + card.locator("textarea").input_value())
-    return read_config(tmp_path / "edge.toml")
+def expect_state(pages, state, reason, tmp_path):
+    for number, page in enumerate(pages):
+        expect(page.locator(".state").first).to_have_text(state)
+        expect(page.locator(".reason").first).to_contain_text(reason)
+        page.screenshot(path=tmp_path / f"{state}-{number}.png", full_page=True)
 
 
-def spot(card, x, y):
-    size = card.locator("svg").bounding_box()
-    return {"x": x * size["width"], "y": y * size["height"]}
-
-
-def test_the_page_shows_each_source_and_writes_a_zone(browser, model, mjpeg, tmp_path):
-    sources = Source(source=mjpeg(ALL_THREE).start().url, name=HOSTILE), Source(source=mjpeg().url, name="yard")
-    places = {"zones": [Zone("<i>all</i>", source=HOSTILE)], "lines": [Line("gate", MIDDLE)]}
-    requests, errors = [], []
-    with browser.new_page(viewport={"width": 1280, "height": 1000}) as page:
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        with running(*sources, model=model, web=Web(port=0), **places) as (runner, _):
-            page.goto(runner.url)
-            card, other = page.locator("section").first, page.locator("section").last
+def test_each_source_shows_its_picture_and_counts_or_that_it_is_down(browser, model, mjpeg, tmp_path):
+    camera, portrait = mjpeg(ALL_THREE, fps=10).start(), mjpeg(scene(128, 256, [("blue", 1, 1)]), fps=5).start()
+    sources = Source(source=camera.url, name=HOSTILE), Source(source=portrait.url, name="yard")
+    settings = {"model": model, "web": Web(port=0), "zones": [Zone("<i>all</i>")], "lines": [Line("gate", MIDDLE)]}
+    with running(*sources, **settings) as (runner, _), on_both(browser, runner.url) as pages:
+        for page in pages:
+            card, other = page.locator(".source").first, page.locator(".source").last
             expect(card.locator("h2")).to_have_text(HOSTILE)
-            for text in (
-                "<i>all</i>3 present, 3 entered, 0 left",
-                "<b>x</b>1 present",
-                "a/+/#1 present",
-                " fps",
-                " ms",
-            ):
-                expect(card).to_contain_text(text)
-            expect(other.locator(".state")).to_have_text("down")
-            assert page.locator("b, i, h2 *").count() == 0
-            expect(card.locator("img")).to_have_js_property("naturalWidth", 256)
+            expect(card.locator("table.zone .total td")).to_have_text(["3", "3", "0"])
+            expect(card.locator("table.zone")).to_contain_text("<i>all</i>insideenteredexited")
+            expect(card.locator("table.line")).to_contain_text("gate→ rightward← leftward")
+            expect(card.locator(".shape .tag")).to_have_text(["<i>all</i>", "gate"])
+            expect(card.locator(".boxes")).to_contain_text("<b>x</b>")
+            expect(card.locator(".figures")).to_contain_text(" fps")
             expect(card.locator("img")).not_to_have_attribute("src", card.locator("img").get_attribute("src"))
+            assert card.locator(".shape .tag").first.bounding_box()["height"] >= 16
+            other.scroll_into_view_if_needed()
+            expect(other.locator("img")).to_have_js_property("naturalHeight", 256)
+            assert other.locator(".view").bounding_box()["height"] < 0.8 * page.viewport_size["height"]
+        left, right = (each.bounding_box() for each in pages[0].locator(".source").all())
+        assert left["y"] == right["y"] and left["width"] + right["width"] > 0.9 * pages[0].viewport_size["width"]
+        expect_state(pages, "up", "", tmp_path)
 
-            card.get_by_text("Draw a zone").click()
-            corners = [(0.1, 0.5), (0.9, 0.4), (0.5, 0.99), (0.3, 0.3)]
-            for corner in corners:
-                card.locator("svg").click(position=spot(card, *corner))
-            card.get_by_text("Undo").click()
-            card.get_by_label("Name").fill('my "zone"')
-            page.screenshot(path=tmp_path / "desktop.png")
-            (zone,) = drawn_config(card, tmp_path).zones
-            assert (zone.name, zone.source) == ('my "zone"', HOSTILE)
-            np.testing.assert_allclose(zone.points, [*corners[:2], (0.5, 1)], atol=0.005)
-            assert not errors
-        expect(page.get_by_role("status")).to_contain_text("does not answer")
-    assert all(url.removeprefix("blob:").startswith(runner.url) for url in requests)
+        camera.close()
+        expect_state(pages, "down", ".", tmp_path)
+        for page in pages:
+            card = page.locator(".source").first
+            expect(card.locator(".row")).to_have_text("In viewunknown")
+            expect(card.locator("table.zone .total td")).to_have_text(["?", "3", "0"])
+            expect(card.locator(".figures")).to_be_hidden()
+            expect(page.locator(".state").last).to_have_text("up")
 
 
-def test_a_phone_gives_the_token_and_draws_a_line(browser, model, mjpeg, tmp_path):
-    token, phone = "0123456789abcdef", {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-    settings = {"model": model, "web": Web(port=0, token=token), "track": True}
-    with running(mjpeg(ALL_THREE).start().url, **settings) as (runner, _), browser.new_page(**phone) as page:
-        page.goto(runner.url)
-        page.get_by_label("Token").fill("wrong")
-        page.get_by_text("Open").tap()
-        expect(page.get_by_role("status")).to_have_text("That token is wrong.")
-        page.get_by_label("Token").fill(token)
-        page.get_by_text("Open").tap()
-        card = page.locator("section")
-        expect(card.locator("img")).to_be_visible()
-        card.get_by_text("Draw a line").tap()
-        for end in ((0.2, 0.8), (0.8, 0.7)):
-            card.locator("svg").tap(position=spot(card, *end))
-        card.get_by_text("Copy").tap()
-        expect(card.locator(".copy")).to_have_text("Copied")
-        page.screenshot(path=tmp_path / "phone.png", full_page=True)
-        np.testing.assert_allclose(drawn_config(card, tmp_path).lines[0].points, [(0.2, 0.8), (0.8, 0.7)], atol=0.01)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_no_badge_is_green_while_the_model_loads_or_is_stuck_or_the_runner_is_gone(
+    browser, model, mjpeg, monkeypatch, tmp_path
+):
+    working, detect = threading.Event(), Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *arguments: working.wait(60) and detect(*arguments))
+    runner = Runner(mjpeg(fps=10).start().url, model=model, web=Web(port=0), workers=1, threads=1)
+    with consuming(runner), on_both(browser, wait_for(lambda: runner.url)) as pages:
+        expect_state(pages, "loading", "The model is loading", tmp_path)
+        working.set()
+        expect_state(pages, "up", "", tmp_path)
+        working.clear()
+        monkeypatch.setattr(monitor, "STALLED_SECONDS", 60)
+        expect_state(pages, "waiting", "No result for", tmp_path)
+        monkeypatch.setattr(monitor, "STALLED_SECONDS", 2)
+        expect_state(pages, "stalled", "No result for", tmp_path)
+        monkeypatch.setattr(monitor, "_STUCK_SECONDS", 2)
+        expect_state(pages, "stuck", "The model has not answered", tmp_path)
+        monkeypatch.undo()
+        working.set()
+        runner.stop()
+        expect_state(pages, "unknown", "does not answer", tmp_path)
+        expect(pages[1].get_by_role("status")).to_contain_text("These pictures and counts are from")
+
+
+def test_the_end_of_a_recording_is_no_crash(browser, model, tmp_path):
+    settings = {"model": model, "web": Web(port=0), "lines": [Line("gate", MIDDLE)], "pace": False}
+    with Runner(write_crossing(tmp_path / "v.mp4"), **settings) as runner:
+        next(iter(runner))
+        with on_both(browser, runner.url) as pages:
+            press(pages[0], "Set up")
+            with pages[0].expect_response("**/status?editing"):
+                pass
+            with consuming(runner):
+                expect_state(pages, "ended", "The recording has ended", tmp_path)
+                press(pages[0], "Close")  # the runner has waited for this
+                for page in pages:
+                    expect(page.get_by_role("status")).to_contain_text("the runner has finished")
+                    expect(page.locator(".state")).to_have_text("ended")
+                    expect(page.locator(".total td")).to_have_text(["1", "1"])
+
+
+def test_one_image_stays_to_be_looked_at_behind_the_token(browser, model, tmp_path):
+    cv2.imwrite(str(image := tmp_path / "one.png"), ALL_THREE)
+    token, lines = "0123456789abcdef", tmp_path / "out.jsonl"
+    with running(image, model=model, web=Web(port=0, token=token), jsonl=lines) as (runner, _):
+        assert token not in runner.link
+        with on_both(browser, runner.url) as pages:
+            for page in pages:
+                for given, notice in (("wrong", "That token is wrong."), (token, "")):
+                    page.locator("#login input").fill(given)
+                    press(page, "Open")
+                    expect(page.locator("#notice")).to_have_text(notice)
+                expect(page.locator(".box")).to_have_count(3)
+            expect_state(pages, "ended", "", tmp_path)
+        assert lines.read_text().count("\n") == 1
 
 
 def test_a_page_of_another_origin_gets_no_picture(browser, model, mjpeg):

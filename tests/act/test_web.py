@@ -17,7 +17,7 @@ from edge.watch.server import MAX_CONNECTIONS
 from tests.act.rigs import ALL_THREE, NAMES, events_of, get, running, wait_for_more, write_crossing
 from tests.stream.rigs import wait_for
 
-PATHS = ("/", "/status", "/picture/0", "/metrics", "/health")
+PATHS = ("/", "/status", "/picture/0", "/frame/0", "/places/0", "/metrics", "/health")
 TOKEN = "0123456789abcdef"
 
 
@@ -31,7 +31,7 @@ def test_metrics_and_health_follow_the_camera(model, mjpeg):
         assert values["edge_yolo_events_total", "<b>x</b>", "all", name, "entered"] == 1
         assert values["edge_yolo_zone_objects", "a/+/#", "all", name] == values["edge_yolo_source_up", name] == 1
         assert values["edge_yolo_frames_processed_total", name] > 3
-        assert [get(runner, path)[0] for path in PATHS] == [404, 404, 404, 200, 200]
+        assert [get(runner, path)[0] for path in PATHS] == [404] * 5 + [200, 200]
         camera.close()
         wait_for(lambda: get(runner, "/health")[0] == 503)
         assert "is down" in json.loads(get(runner, "/health")[1])["problems"][0]
@@ -106,3 +106,9 @@ def test_without_a_token_nothing_is_served_through_a_proxy(model, mjpeg):
                 assert nginx.recv(99).split()[1] == status
     with running(url, model=model, web=Web(port=0, token=TOKEN)) as (runner, _):
         assert get(runner, "/status", Authorization=f"Bearer {TOKEN}", Via="proxy.test")[0] == 200
+
+
+def test_a_batch_of_images_that_goes_to_a_file_ends_by_itself(model, tmp_path):
+    for name in "ab":
+        cv2.imwrite(str(tmp_path / f"{name}.png"), ALL_THREE)
+    assert len(list(Runner(tmp_path, model=model, web=Web(port=0), jsonl=tmp_path / "out.jsonl"))) == 2
