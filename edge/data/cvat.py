@@ -25,6 +25,8 @@ from edge.data.formats import CVAT, not_read
 from edge.data.image_finder import ImageFinder
 from edge.data.xml_files import number_in, read_xml
 
+_NO_AREA = ("tag", "points", "polyline", "skeleton", "cuboid")  # a skeleton lists each joint as a label of points
+
 
 def _points(item: Element) -> NDArray[np.float64] | None:
     def numbers(*names: str) -> list[float]:
@@ -63,7 +65,7 @@ def read_cvat(paths: Sequence[Path], finder: ImageFinder, collector: Collector) 
         if root.find("track") is not None:
             raise not_read(path, "CVAT for video")
         labels = root.findall("meta//labels/label")
-        names += [label.findtext("name", "").strip() for label in labels if label.findtext("type") != "tag"]
+        names += [label.findtext("name", "").strip() for label in labels if label.findtext("type") not in _NO_AREA]
         with following(CVAT, path):
             for image in root.findall("image"):
                 annotation, subset = _annotation(path, image, collector.problems), image.get("subset", "")

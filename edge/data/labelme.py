@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from edge.data.annotations import (
     Annotation,
     by_folder,
@@ -33,7 +35,10 @@ def _annotation(problems: list[str], path: Path) -> Annotation:
             if kind not in _WITH_AREA or not points:
                 problems.append(f"{place}: this {kind} is no rectangle, polygon, circle or mask; skipped")
                 continue
-            label = shape(place, ellipse(points[0], [math.dist(*points)] * 2) if kind == "circle" else points)
+            if kind == "circle":
+                centre, rim = np.array(points, np.float64)
+                points = ellipse(centre.tolist(), [math.dist(centre, rim)] * 2)
+            label = shape(place, points)
             objects.append((str(item["label"] or "").strip(), label._replace(difficult=item.get("difficult") is True)))
         declared = float(document.get("imageWidth") or 0), float(document.get("imageHeight") or 0)
         return Annotation(declared, objects, str(document.get("imagePath")))

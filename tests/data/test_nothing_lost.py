@@ -218,8 +218,17 @@ def test_the_shapes_of_cvat(tmp_path):
     assert (contents(dataset)["train"]["a"], reported(dataset, tmp_path)) == (boxes, ["annotations.xml:5"])
 
 
+def test_cvats_labels_with_no_area_are_no_classes(tmp_path):
+    write_image(tmp_path / "a.jpg")
+    kinds = {"body": "skeleton", "knee": "points", "lane": "polyline", "bee": "rectangle", "wasp": "any"}
+    labels = "".join(f"<label><name>{name}</name><type>{kind}</type></label>" for name, kind in kinds.items())
+    image = '<image name="a.jpg" width="200" height="100"><box label="bee" xtl="4" ytl="4" xbr="8" ybr="9"/></image>'
+    write(tmp_path / "a.xml", f"<annotations><meta><job><labels>{labels}</labels></job></meta>{image}</annotations>")
+    assert load_dataset(tmp_path).class_names == ("bee", "wasp")
+
+
 def test_the_shapes_of_labelme_and_an_emptied_file(tmp_path):
-    shapes = {"circle": [[50, 50], [53, 54]], "polygon": [[1, 1], [9, 1], [9, 5]], "point": [[1, 1]]}
+    shapes = {"circle": [["50", 50], [53, 54]], "polygon": [[1, 1], [9, 1], [9, 5]], "point": [[1, 1]]}
     items = [{"label": "bee", "shape_type": kind, "points": points} for kind, points in shapes.items()]
     write(write_image(tmp_path / "a.jpg").with_suffix(".json"), json.dumps({"shapes": items}))
     write(write_image(tmp_path / "b.jpg").with_suffix(".json"), "")
