@@ -54,9 +54,19 @@ class ArrayPicture:
         return self._pixels if size in (None, self.size) else np.asarray(cv2.resize(self._pixels, size), np.uint8)
 
 
+def _levels(image: NDArray[Any]) -> list[float]:
+    return [float(level) for level in np.quantile(image, (_STRAY_PIXELS, 1 - _STRAY_PIXELS))]
+
+
+def is_narrow(image: Pixels) -> bool:
+    """Whether 8 bits left so few levels that `eight_bit` should map the deep ones."""
+    low, high = _levels(image)
+    return high - low < _NARROW * 256
+
+
 def eight_bit(image: NDArray[Any]) -> Pixels:
     """Deep levels as 8 bits. Sensors put 10 to 14 bits in 16; the narrow band of a thermal one is stretched."""
-    low, high = np.quantile(image, (_STRAY_PIXELS, 1 - _STRAY_PIXELS)).tolist()
+    low, high = _levels(image)
     if low == high:  # all that there is to see is that small
         low, high = float(image.min()), float(image.max())
     if image.dtype == np.uint16:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 
+from edge.detection.images import as_bgr, is_narrow
 from edge.detection.shapes import Size
 from edge.sources.address import LENIENT_METADATA, Address
 from edge.sources.cuts import ends_early, is_cut_short
@@ -31,6 +32,17 @@ _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})  # FFmpeg would 
 _URL_SECONDS = 10
 _MOST_STRETCH = 8  # a pixel aspect beyond this is a mistake in the file
 _CONVERT = "if a player opens it, export it from there as H.264 in MP4"
+
+
+def _converted(frame: av.VideoFrame, size: Size) -> Pixels:
+    """Deep levels are mapped as a still image's are. Those of 10 to 14 bits seldom need it, and it is slow."""
+    if (bits := frame.format.components[0].bits) < 16:
+        pixels = np.asarray(cv2.resize(frame.to_ndarray(format="bgr24"), size), np.uint8)
+        if bits <= 8 or not is_narrow(pixels[::4, ::4]):
+            return pixels
+    if frame.format.name.startswith("gray"):
+        return as_bgr(cv2.resize(frame.to_ndarray(format="gray16le"), size))
+    return as_bgr(cv2.cvtColor(cv2.resize(frame.to_ndarray(format="rgb48le"), size), cv2.COLOR_RGB2BGR))
 
 
 class VideoPicture:
@@ -63,7 +75,7 @@ class VideoPicture:
     def _as_stored(self, size: Size) -> Pixels:
         frame, layout = self._frame, self._frame.format.name
         if layout not in _PLANAR:
-            return np.asarray(cv2.resize(frame.to_ndarray(format="bgr24"), size), np.uint8)
+            return _converted(frame, size)
         # PyAV 10 reports neither range nor colour space.
         full_range = layout.startswith("yuvj") or getattr(frame, "color_range", 0) == _FULL_RANGE
         return yuv_to_bgr(self.planes(), size, _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range)

@@ -13,6 +13,7 @@ import pytest
 
 from calibration.images import open_source
 from edge import UserError
+from edge.detection.images import as_bgr
 from edge.detection.shapes import Size
 from edge.sources.video import video_pictures
 from edge.stream.runner import Runner
@@ -156,3 +157,25 @@ def test_a_hole_in_a_transport_stream_is_damage(tmp_path):
     (tmp_path / "a.ts").write_bytes(data[:middle] + data[middle + 3 * 188 :])
     with pytest.raises(UserError, match="damaged"):
         list(video_pictures(tmp_path / "a.ts"))
+
+
+@pytest.mark.parametrize(
+    ("layout", "low", "high"),
+    [
+        ("gray16le", 7000, 7400),  # a thermal camera's band
+        ("gray16le", 0, 4095),  # a 12-bit sensor
+        ("gray12le", 20000, 22000),
+        ("yuv420p10le", 20000, 24000),
+        ("gbrp16le", 0, 1023),
+        ("yuv420p10le", 0, 65535),
+    ],
+)
+def test_deep_video_fills_eight_bits_as_a_still_image_does(tmp_path, layout, low, high):
+    ramp = np.tile(np.linspace(low, high, 64).astype(np.uint16), (48, 1))
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", 10)
+        stream.width, stream.height, stream.pix_fmt = 64, 48, layout
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(ramp, "gray16le")), *stream.encode(None)])
+    (picture,) = video_pictures(tmp_path / "a.mkv")
+    np.testing.assert_allclose(picture.bgr(), as_bgr(ramp), atol=8)
+    assert np.ptp(picture.bgr(Size(32, 24))) > 240
