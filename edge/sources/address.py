@@ -24,6 +24,7 @@ class Address:
     url: str = field(repr=False)  # with its secrets filled in
     ca_file: Path | None = None
     verify: bool = True
+    _refusals: set[str] = field(default_factory=set, init=False, repr=False, compare=False)  # of a playlist's parts
 
     def __post_init__(self) -> None:
         if self.scheme == "rtsps" and self.verify and not _VERIFIES_RTSPS:
@@ -42,6 +43,7 @@ class Address:
 
     def open(self, timeout: tuple[float, float], **options: str) -> InputContainer:
         """`timeout` is for opening and for each read."""
+        self._refusals.clear()
         options["tls_verify"] = str(int(self.verify))  # for plain HTTP too, which may redirect
         if self.verify and (authorities := self.ca_file or _system_authorities()):
             options["ca_file"] = str(authorities)
@@ -53,23 +55,22 @@ class Address:
                     raise
             from edge.sources.tls import Fetcher
 
-            fetcher = Fetcher(self.url, self.ca_file, self.verify, max(timeout))
+            fetcher = Fetcher(self.url, self.ca_file, self.verify, max(timeout), self._refusals.add)
             return self._open(timeout, options | {"http_persistent": "0", "http_multiple": "0"}, io_open=fetcher)
         return self._open(timeout, options)
 
     def _open(self, timeout: tuple[float, float], options: dict[str, str], **more: Any) -> InputContainer:
         return cast(InputContainer, av.open(self.url, options=options, timeout=timeout, **LENIENT_METADATA, **more))
 
-    def certificate_problem(self) -> str:
-        """After a failure to open, which FFmpeg calls only an input/output error."""
-        if self.scheme not in TLS_PORTS or not self.verify:
-            return ""
-        from edge.sources.tls import refusal
+    def certificate_problem(self, *, failed_to_connect: bool) -> str:
+        """After a failure, which FFmpeg calls only an input/output error or invalid data."""
+        whose, reason = "the TLS certificate of its segments", min(self._refusals, default="")
+        if not reason and failed_to_connect and self.scheme in TLS_PORTS and self.verify:
+            from edge.sources.tls import refusal
 
-        if not (reason := refusal(self.url, TLS_PORTS[self.scheme], self.ca_file)):
-            return ""
-        return (
-            f"its TLS certificate is not trusted ({reason}); give it or its authority as the source's ca_file "
+            whose, reason = "its TLS certificate", refusal(self.url, TLS_PORTS[self.scheme], self.ca_file)
+        return reason and (
+            f"{whose} is not trusted ({reason}); give it or its authority as the source's ca_file "
             f"(--ca-file), use the host name that it bears, or accept any with {OPT_OUT}"
         )
 

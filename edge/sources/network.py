@@ -54,12 +54,12 @@ def stream_pictures(address: Address, stats: SourceStats) -> Generator[tuple[flo
     except DamagedInput:
         raise CameraError("this PyAV has no decoder for the stream's codec; set the camera to H.264") from None
     except av.FFmpegError as error:
-        if problem := not opened and error.errno == errno.EIO and address.certificate_problem():
+        if problem := address.certificate_problem(failed_to_connect=not opened and error.errno == errno.EIO):
             raise CameraError(problem) from None
         # A time-out shows as one or other of these.
         silent = isinstance(error, av.ExitError) or (isinstance(error, av.InvalidDataError) and not opened)
         raise CameraError(f"{_SILENT if silent else error.strerror}; {_CURE}") from None
-    raise CameraError("the stream ended")
+    raise CameraError(address.certificate_problem(failed_to_connect=False) or "the stream ended")
 
 
 def _decode(container: InputContainer, stats: SourceStats) -> Generator[tuple[float, Picture], None, None]:

@@ -3,7 +3,8 @@
 import re
 import socket
 import ssl
-from collections.abc import Mapping
+from base64 import b64encode
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from http.client import HTTPException
@@ -11,6 +12,8 @@ from io import BytesIO
 from pathlib import Path
 from urllib import request
 from urllib.parse import unquote, urlsplit
+
+import av
 
 from targets.errors import UserError
 
@@ -42,8 +45,19 @@ def refusal(url: str, default_port: int, ca_file: Path | None) -> str:
             try:
                 tls_context(ca_file, True).wrap_socket(link, server_hostname=parts.hostname).close()
             except ssl.SSLCertVerificationError as error:
-                return error.verify_message.partition(",")[0]  # the rest quotes the host, which may be a secret
+                return _reason(error)
     return ""
+
+
+def _reason(error: ssl.SSLCertVerificationError) -> str:
+    return error.verify_message.partition(",")[0]  # the rest quotes the host, which may be a secret
+
+
+def _decrypted(segment: bytes, key: str, iv: str) -> bytes:
+    """AES-128, which Python lacks and FFmpeg has."""
+    options = {"key": key, "iv": iv, "protocol_whitelist": "crypto,data", "raw_packet_size": str(1 << 16)}
+    with av.open(f"crypto+data:a/b;base64,{b64encode(segment).decode()}", "r", "data", options) as container:
+        return b"".join(bytes(packet) for packet in container.demux() if packet.size)
 
 
 def _without_login(url: str) -> str:
@@ -53,12 +67,14 @@ def _without_login(url: str) -> str:
 class Fetcher:
     """PyAV's `io_open`, for HTTP and HTTPS alone. The login goes only to the playlist's own server."""
 
-    def __init__(self, url: str, ca_file: Path | None, verify: bool, timeout: float) -> None:
+    def __init__(
+        self, url: str, ca_file: Path | None, verify: bool, timeout: float, on_refusal: Callable[[str], None]
+    ) -> None:
         logins = request.HTTPPasswordMgrWithDefaultRealm()
         if login := _LOGIN.match(url):
             user, _, password = map(unquote, login[2].partition(":"))
             logins.add_password(None, f"{login[1]}{urlsplit(_without_login(url)).netloc}/", user, password)
-        self._opener, self._timeout = request.OpenerDirector(), timeout
+        self._opener, self._timeout, self._on_refusal = request.OpenerDirector(), timeout, on_refusal
         for handler in (
             request.HTTPSHandler(context=tls_context(ca_file, verify)),
             request.HTTPDigestAuthHandler(logins),
@@ -73,8 +89,12 @@ class Fetcher:
         headers = {}
         if "end_offset" in options:
             headers["Range"] = f"bytes={options.get('offset', 0)}-{int(options['end_offset']) - 1}"
+        plain = url.removeprefix("crypto+")
         try:
-            with self._opener.open(request.Request(_without_login(url), headers=headers), None, self._timeout) as reply:
-                return BytesIO(reply.read(MAX_SEGMENT_BYTES))
-        except (OSError, ValueError, HTTPException):
+            with self._opener.open(request.Request(_without_login(plain), None, headers), None, self._timeout) as reply:
+                part = reply.read(MAX_SEGMENT_BYTES)
+            return BytesIO(part if plain == url else _decrypted(part, options["key"], options["iv"]))
+        except (OSError, ValueError, HTTPException, av.FFmpegError) as error:
+            if isinstance(cause := getattr(error, "reason", None), ssl.SSLCertVerificationError):
+                self._on_refusal(_reason(cause))
             return BytesIO()

@@ -107,9 +107,21 @@ def test_files_and_each_segment_of_a_playlist_are_verified(camera, model, tmp_pa
     with https(tmp_path, pem) as trusted, https(tmp_path, pem.with_stem("other")) as unknown:
         assert len(list(Runner(Source(source=f"{trusted}/a.mp4", ca_file=pem), model=model))) == 3
         assert "certificate" in outcome(f"{unknown}/a.mp4", ca_file=pem)
-        for server, plays in ((trusted, True), (unknown, False)):
+        for server, expected in ((trusted, "a frame"), (unknown, "certificate of its segments is not trusted")):
             (tmp_path / "a.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:1\n" + f"#EXTINF:1,\n{server}/a.ts\n" * 3)
-            assert (outcome(f"{trusted}/a.m3u8", ca_file=pem) == "a frame") == plays
+            assert expected in outcome(f"{trusted}/a.m3u8", ca_file=pem)
+
+
+def test_an_encrypted_playlist_plays(camera, tmp_path):
+    pem, key, iv = camera[0] / "camera.pem", bytes(range(16)), "ab" * 16
+    write_video(tmp_path / "plain.ts", [RED_SQUARE] * 30)
+    cipher = "openssl", "aes-128-cbc", "-K", key.hex(), "-iv", iv, "-in", "plain.ts", "-out", "a.ts"
+    subprocess.run(cipher, cwd=tmp_path, check=True)
+    (tmp_path / "a.key").write_bytes(key)
+    header = f'#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-KEY:METHOD=AES-128,URI="a.key",IV=0x{iv}\n'
+    (tmp_path / "a.m3u8").write_text(f"{header}#EXTINF:1,\na.ts\n#EXT-X-ENDLIST\n")
+    with https(tmp_path, pem) as server, address.Address(f"{server}/a.m3u8", pem).open((10, 10)) as container:
+        assert len(list(container.decode(video=0))) == 30
 
 
 def test_the_settings_and_their_mistakes(tmp_path, monkeypatch):
