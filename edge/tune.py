@@ -9,6 +9,7 @@ def main() -> None:
     add = parser.add_argument
     add("--weights", type=user_path, required=True, help="a checkpoint, a run's folder or other trained weights")
     add("--data", "--calib", type=user_path, help="the dataset that they were trained on (default: the checkpoint's)")
+    add("--names", type=user_path, metavar="FILE", help="the classes of the weights, one a line (default: their own)")
     add("--out", type=user_path, metavar="DIR", help="default: runs/tune, runs/tune2, ...")
     add("--size", help="the longer side, or width x height (default: the checkpoint's, or else 640)")
     add("--speedup", type=float, help=f"how much faster inference should get (default: {Settings.speedup:g})")

@@ -13,6 +13,7 @@ class Settings:
     weights: Path
     data: Path | None = None
     out: Path | None = None
+    names: Path | None = None
     size: str | None = None
     minutes: float = 15
     epochs: int | None = None

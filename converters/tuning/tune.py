@@ -21,6 +21,7 @@ from converters.tuning.settings import FASTER_WITHOUT_LABELS, Settings
 from converters.tuning.slimming import choose_slimming
 from converters.tuning.timing import inference_seconds, measure_costs
 from converters.writers.rewrites import with_sparse_branches
+from edge.data.provenance import fingerprint_of
 from edge.detection.shapes import DEFAULT_SIZE, Size
 from edge.evaluation.metrics import score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -33,7 +34,7 @@ from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
 from edge.training.job import Job
 from edge.training.loop import Trainer, best_of
 from edge.training.run_folder import HYPERPARAMETERS, new_folder, refuse_used
-from edge.training.training_data import TrainingData, open_training_data
+from edge.training.training_data import SPLIT_VERSION, TrainingData, open_training_data
 from edge.training.validation import detect_all
 from targets.errors import UserError
 from targets.runtime import Pixels
@@ -112,6 +113,7 @@ def _job_for(settings: Settings, weights: Path, original: Checkpoint) -> Job:
         weights=weights,
         size=settings.size or original.size or DEFAULT_SIZE,
         epochs=settings.epochs,
+        split_version=1 if original.dataset and not original.fingerprint else SPLIT_VERSION,  # as it was trained
         hyper=hyper.model_copy(update={"validate_every": None, "warmup": None}),
     )
 
@@ -120,13 +122,13 @@ def _open_data(job: Job, network: Network, stack: ExitStack) -> TrainingData:
     architecture = network.architecture
     size = str(architecture.input_sizes(job.size)[0]) if architecture.takes_one_size else job.size
     try:
-        data = stack.enter_context(open_training_data(job.data, size, architecture.size_multiple))
+        data = stack.enter_context(open_training_data(job.data, size, architecture.size_multiple, job.split_version))
     except UserError as error:
         raise UserError(f"tuning needs the model's labelled dataset: {error}; {FASTER_WITHOUT_LABELS}") from error
     if data.dataset.class_names != architecture.class_names:
         raise UserError(
             f"the classes of {job.data} are not those of {job.weights}; give the dataset that it was trained on, "
-            "or train on this one first"
+            "name the classes with --names, or train on this one first"
         )
     return data
 
@@ -158,7 +160,7 @@ def tune(settings: Settings) -> Tuned:
             raise UserError(f"{settings.out} holds an earlier result; give another --out")
         settings.out.mkdir(parents=True, exist_ok=True)  # a wrong path should fail now, not after the training
     weights, _ = locate_weights(settings.weights)
-    original = load_checkpoint(weights)
+    original = load_checkpoint(weights, settings.names)
     job, network = _job_for(settings, weights, original), original.network
     sizes = tuple(network.architecture.input_sizes(job.size))
 
@@ -178,7 +180,8 @@ def tune(settings: Settings) -> Tuned:
     out, passed = settings.out or new_folder(RUNS / "tune"), 100 * tuned_map >= settings.floor * original_map
     path, maps = out / (BEST if passed else UNDER_FLOOR), (len(data.val.samples), original_map, tuned_map)
     tuned = Tuned(str(path), passed, settings.floor, *maps, str(size), times[0], times[1], len(trainer.history))
-    save_checkpoint(replace(original, network=best, size=job.size, dataset=str(data.dataset.path)), path)
+    result = replace(original, network=best, size=job.size, dataset=str(data.dataset.path))
+    save_checkpoint(replace(result, fingerprint=fingerprint_of(data.dataset.splits["train"])), path)
     record = {"format_version": FORMAT_VERSION, **asdict(tuned)}
     (out / REPORT).write_text(json.dumps(record, indent=1), encoding="utf-8")
     if not passed:

@@ -13,6 +13,9 @@ from converters.tuning import tune as tuning
 from converters.tuning.settings import Settings
 from converters.tuning.tune import fine_tune, tune
 from edge import Detector, UserError
+from edge.data import load_dataset, with_validation_split
+from edge.data.provenance import fingerprint_of
+from edge.data.splitting import with_format_1_split
 from edge.data.synthetic import write_dataset, write_video
 from edge.detection.shapes import Size
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -93,6 +96,18 @@ def test_a_result_under_the_floor_is_kept_and_is_not_the_default(run, monkeypatc
     assert default_weights() == run
     with pytest.raises(UserError, match="holds an earlier result"):
         tune(Settings(run, out=Path("runs/tune")))
+
+
+def test_a_released_checkpoint_keeps_its_own_split_and_takes_names(run, monkeypatch):
+    monkeypatch.setattr("converters.tuning.tune.prune", lambda *_: toy_network().requires_grad_())
+    Path("squares.names").write_text("red\ngreen\nblue\n")
+    save_checkpoint(replace(load_checkpoint(run), network=toy_network(("0", "1", "2"))), run)
+    tuned = load_checkpoint(Path(tune(Settings(run, names=Path("squares.names"), epochs=1)).checkpoint))
+    dataset = load_dataset(Path(tuned.dataset))
+    old, new = (
+        fingerprint_of(split(dataset).splits["train"]) for split in (with_format_1_split, with_validation_split)
+    )
+    assert tuned.fingerprint == old != new
 
 
 def test_a_checkpoint_tuned_to_a_recording_converts_only_when_named(run):
