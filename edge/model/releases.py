@@ -27,7 +27,7 @@ FILES = {
         "ultralytics/assets/releases/download/v8.4.0",
         {
             "yolov5nu.pt": "9e9c1be448b0e1b8598975a9abcab9a0fd0e21182eb422cda7f044a0442d0937",
-            "yolov5su.pt": None,
+            "yolov5su.pt": "054272ddbbb3035cea7ff6b97e5becea63d2cc57a4f06a2a8133f4d1a56e74ed",
             "yolov5mu.pt": None,
             "yolov5lu.pt": None,
             "yolov5xu.pt": None,
