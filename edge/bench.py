@@ -39,6 +39,7 @@ def _stage_times(config: Config) -> Iterator[dict[str, float]]:
     import cv2
 
     from edge.detection.detector import Detector, letterbox_for
+    from edge.detection.letterbox import true_size
     from edge.sources.kinds import Recording
     from edge.stream.runner import Runner
 
@@ -55,7 +56,7 @@ def _stage_times(config: Config) -> Iterator[dict[str, float]]:
         cv2.setNumThreads(0)
         began = time.thread_time()  # waiting for a camera is not work
         for picture in pictures:
-            letterbox = letterbox_for(picture.size, runner.bundle.sizes)
+            letterbox = letterbox_for(picture.size, runner.bundle.sizes, true_size(picture))
             reading, start = time.thread_time() - began, time.perf_counter()
             canvas, scaled = letterbox.apply(picture), time.perf_counter()
             outputs, inferred = detector.infer(canvas), time.perf_counter()

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -16,6 +15,7 @@ from edge.config.secrets import PLACEHOLDER
 from edge.deploy.certificates import KEYS, named_files
 from edge.detection.bundle import Bundle
 from edge.outputs.jsonl import STDOUT
+from edge.scratch import scratch_folder
 from edge.stream.opening import source_names
 from edge.stream.runner import Runner
 from edge.watch.access import read_token
@@ -98,7 +98,7 @@ def rehearse(
     in_urls = {name for source in config.sources for name in PLACEHOLDER.findall(source.source or "")}
     known = {name: value for name, value in secrets.items() if name not in in_urls}
     values = {name: known.get(name, f"{name}-on-the-board-itself") for name in variables_of(config)}
-    with tempfile.TemporaryDirectory() as root, _environment(values):
+    with scratch_folder() as root, _environment(values):
         outputs: dict[str, Any] = {key: Path(root, *path.parts[1:]) for key, path in _outputs(config).items()}
         sources = map(_stand_in, config.sources, source_names(config.sources))
         mqtt = config.mqtt and _without_board_files(config.mqtt)

@@ -5,10 +5,10 @@ import re
 import shlex
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from edge.scratch import scratch_folder
 from targets.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def install_in_turn(archive: Path, hosts: Sequence[str], ssh: Sequence[str], opt
 def _install_over_ssh(archive: Path, host: str, ssh: Sequence[str], options: Sequence[str]) -> None:
     """`ssh` is the client's command line, and `options` are the installer's."""
     # Under /tmp, as a socket's path is limited to about 100 bytes. Sharing it means one password prompt.
-    with tempfile.TemporaryDirectory(dir="/tmp") as scratch, archive.open("rb") as content:
+    with scratch_folder(Path("/tmp")) as scratch, archive.open("rb") as content:
         client = [*ssh, "-o", "ControlMaster=auto", "-o", f"ControlPath={scratch}/ssh", "-o", "ControlPersist=10"]
         client += ["-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=15"]
         try:
