@@ -17,6 +17,7 @@ from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from targets.errors import UserError
 from tests.core.exported import ANCHORS, CLASSES, Anchored, Distance, Yolox, export
 from tests.data.exports import squares_dataset
+from tests.toy import toy_network
 
 NAMES = {"names": "{0: 'ball', 1: \"baker's tray\", 2: 'grün'}"}
 
@@ -224,6 +225,13 @@ def test_our_own_export_is_read_back(tmp_path):
     loaded = load_checkpoint(tmp_path / "ours.onnx")
     assert_same_logits(loaded.network, model, 2)
     assert loaded.licence is None
+
+
+def test_our_own_export_of_an_anchored_model_asks_for_its_weights(tmp_path):
+    save_checkpoint(Checkpoint(toy_network()), weights := tmp_path / "own.safetensors")
+    export_for_others("onnx", weights=weights, size="96x64", out=tmp_path / "ours.onnx")
+    with pytest.raises(UserError, match="cannot read back; give the weights"):
+        load_checkpoint(tmp_path / "ours.onnx")
 
 
 def test_evaluate_takes_the_file_and_its_names(intact, tmp_path):

@@ -22,13 +22,15 @@ _YOLOX_PIXELS = Preprocessing("BGR", 255.0)
 
 def read_onnx(path: Path) -> Imported:
     model = open_model(path)
-    cure = "give the weights that edge-yolo made it from" if model.producer_name == _OUR_NAME else _CURE
     try:
         return _imported(Graph(model))
     except (Unsupported, Unusable) as error:
-        raise UserError(f"{path}: {error}; {cure}") from error
+        if model.producer_name == _OUR_NAME:
+            kind = "one that edge-yolo wrote and cannot read back"
+            raise UserError(f"{path} is {kind}; give the weights that it was made from") from error
+        raise UserError(f"{path}: {error}; {_CURE}") from error
     except (LookupError, TypeError, ValueError, RuntimeError, ZeroDivisionError) as error:
-        raise UserError(f"{path} holds no whole YOLO detector ({first_line(error)[:200]}); {cure}") from error
+        raise UserError(f"{path} holds no whole YOLO detector ({first_line(error)[:200]}); {_CURE}") from error
 
 
 def _traced(graph: Graph, ends: Ends, white: float) -> Trace:
