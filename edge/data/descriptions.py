@@ -12,6 +12,7 @@ from edge.data.dataset import MAX_CLASSES
 from edge.data.files import locate, read_lines, read_text, with_suffix
 from targets.errors import UserError
 
+COLLECTED = "collected.json"  # what `collect` records beside its data.yaml
 MAX_BYTES = 1 << 20
 BACKSLASHES = "backslashes inside double quotes are escapes in YAML; use single quotes, or forward slashes"
 _NOTHING = ("", "null", "None", "~")

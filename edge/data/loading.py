@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.data import coco, cvat, label_studio, labelme, voc, yolo
 from edge.data.checking import Collector
 from edge.data.dataset import Dataset
-from edge.data.descriptions import descriptions_in
+from edge.data.descriptions import COLLECTED, descriptions_in
 from edge.data.files import absolute, read_json, with_suffix
 from edge.data.formats import COCO, CVAT, LABEL_STUDIO, LABELME, READ, VOC, YOLO, format_of, not_read
 from edge.data.image_finder import ImageFinder
@@ -19,6 +19,7 @@ from targets.errors import UserError
 DESCRIPTION_SUFFIXES = (".data", ".json", ".txt", ".xml", ".yaml", ".yml")
 _GIVE = "give a data.yaml, a Darknet .data, a COCO, Label Studio or CVAT file, or a dataset's folder"
 _VOC_FOLDERS = ("annotations", "imagesets", "jpegimages")
+_CORRECTIONS = (CVAT, LABEL_STUDIO, COCO)
 _FILE_AN_IMAGE = (VOC, LABELME, YOLO)
 _READERS: dict[str, Callable[[Sequence[Path], ImageFinder, Collector], Dataset]] = {
     COCO: coco.read_coco,
@@ -60,6 +61,9 @@ def load_dataset(path: str | os.PathLike[str]) -> Dataset:
 
 def _read_folder(root: Path) -> Dataset:
     descriptions, files = descriptions_in(root), walk(root)
+    # The labels that `collect` wrote are a model's, and an export beside them is likely to hold the corrections.
+    if descriptions and (root / COLLECTED).is_file():
+        descriptions = [*descriptions, *(path for path in sorted(root.iterdir()) if format_of(path) in _CORRECTIONS)]
     if len(descriptions) > 1:
         raise UserError(f"{root} holds several datasets; give one of: {', '.join(map(str, descriptions))}")
     if descriptions:

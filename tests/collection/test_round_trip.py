@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
+from edge import UserError
 from edge.data import load_dataset
 from tests.collection.test_collect import run
 
@@ -54,6 +55,8 @@ def test_cvat(collected):
     expected = corrected(labels_of(collected))
     (collected / "annotations.xml").write_text(f"<annotations>{images}</annotations>")
     assert labels_of(collected / "annotations.xml") == expected
+    with pytest.raises(UserError, match=r"give one of: .*data.yaml, .*annotations.xml"):
+        load_dataset(collected)
 
 
 def test_label_studio(collected):
