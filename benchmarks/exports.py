@@ -4,7 +4,6 @@ python -m benchmarks.exports [MODEL ...]
 """
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 
 from benchmarks.peers.inputs import DATA, OFFLINE, WORK, peers_bin
 from converters.export.export import export
+from edge.cli import run_command
 from edge.detection.boxes import Detections
 from edge.detection.decoding import Selection
 from edge.detection.images import list_images
@@ -36,8 +36,7 @@ print(json.dumps([model.names[0], milliseconds, [result.boxes.data.tolist() for 
 
 def in_ultralytics(model: Path, images: list[Path]) -> tuple[float, list[Detections]]:
     """The median time of inference in milliseconds, and each image's detections."""
-    settings = os.environ | {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(WORK)}
-    printed = subprocess.check_output([*OFFLINE, peers_bin() / "python", "-c", CLIENT, model, *images], env=settings)
+    printed = subprocess.check_output([*OFFLINE, peers_bin() / "python", "-c", CLIENT, model, *images])
     first_name, milliseconds, found = json.loads(printed.splitlines()[-1])
     assert first_name == "person", "Ultralytics did not read the metadata"
     tables = (np.array(rows, np.float32).reshape(-1, 6) for rows in found)
@@ -59,6 +58,10 @@ def measure(name: str) -> None:
         print(f"{path.name}: agreement {agreement(reference, found):.1f}, inference {milliseconds:.1f} ms", flush=True)
 
 
+def main() -> None:
+    for name in sys.argv[1:] or ["yolo26n"]:
+        measure(name)
+
+
 if __name__ == "__main__":
-    for model_name in sys.argv[1:] or ("yolov5n", "yolov8n", "yolo26n"):
-        measure(model_name)
+    run_command(main, "convert")

@@ -30,7 +30,16 @@ SHARED = Path(__file__).resolve().parents[3] / "shared"
 DATA = SHARED / "data"
 WORK = Path("build/.bench").resolve()
 OFFLINE = ["unshare", "--map-root-user", "--net"]
-PEERS = ("ultralytics==8.4.190", "openvino", "nncf", "ncnn", "pnnx==20260526", "litert-torch", "ai-edge-quantizer")
+PEERS = (
+    "ultralytics==8.4.190",
+    "openvino",
+    "nncf",
+    "ncnn",
+    "pnnx==20260526",
+    "litert-torch",
+    "ai-edge-quantizer",
+    "onnxruntime",
+)
 WEIGHTS = {"yolo26n": "yolo26n.pt", "yolov8n": "yolov8n.pt", "yolov5n": "yolov5n.pt", "yolox-nano": "yolox_nano.onnx"}
 FRAMES = 150
 
