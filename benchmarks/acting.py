@@ -1,7 +1,6 @@
-"""What tracks, zones, MQTT and metrics cost: `python -m benchmarks.acting BUNDLE VIDEO`. It needs mosquitto."""
+"""What acting on detections costs: `python -m benchmarks.acting BUNDLE VIDEO`. It needs mosquitto."""
 
 import argparse
-import statistics
 import threading
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from benchmarks.mosquitto import Mosquitto
 from edge.act.results import Result
 from edge.act.settings import Line, Mqtt, Web, Zone
 from edge.config import Config
+from edge.config.choices import Clips
 from edge.detection.boxes import Detections
 from edge.detection.images import ArrayPicture
 from edge.sources.frames import Frame, SourceStats
@@ -44,7 +44,8 @@ def measure(video: str, **settings: Any) -> tuple[float, float]:
                 threading.Thread(target=scrape_each_second, args=(runner.url, done), daemon=True).start()
             if runner.stats[0].state == "ended":
                 done.set()
-    wall, cpu = np.subtract(marks[-1], marks[20]) / (len(marks) - 21)
+    ended = time.monotonic(), time.process_time()  # the last clip and events are written on closing
+    wall, cpu = np.subtract(ended if runner.config.history else marks[-1], marks[20]) / (len(marks) - 21)
     return 1 / wall, cpu
 
 
@@ -70,18 +71,21 @@ def main() -> None:
     parser.add_argument("video")
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
-    rounds = []
     with TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
-        on = PLACES | {"mqtt": Mqtt("127.0.0.1", broker.port, home_assistant=True), "web": Web(port=0, page=False)}
-        measure(arguments.video, model=arguments.bundle, **on)  # the first scrape imports its library
-        for number in range(arguments.rounds):
-            order = (-1) ** number  # each goes first in turn
-            pair = [measure(arguments.video, model=arguments.bundle, **each) for each in ({}, on)[::order]]
-            rounds.append(pair[::order])
-    for index, (name, scale) in enumerate((("frames a second", 1), ("CPU ms a frame", 1000))):
-        plain, acting = (statistics.median(pair[side][index] for pair in rounds) * scale for side in (0, 1))
-        change = statistics.median(after[index] / before[index] for before, after in rounds) - 1
-        print(f"{name}: {plain:.2f} plain, {acting:.2f} with everything on; median change of a pair {change:+.1%}")
+        mqtt, web = Mqtt("127.0.0.1", broker.port, home_assistant=True), Web(port=0, page=False)
+        cases = {
+            "bare": {},
+            "two zones, a line, MQTT and metrics": PLACES | {"mqtt": mqtt, "web": web, "state": folder},
+            "two zones, history and clips": {"zones": PLACES["zones"], "history": folder, "clips": Clips()},
+        }
+        runs: dict[str, list[tuple[float, float]]] = {name: [] for name in cases}
+        for number in range(arguments.rounds + 1):
+            for name in np.roll(list(cases), number):  # each goes first in turn
+                runs[name].append(measure(arguments.video, model=arguments.bundle, **cases[name]))
+    for name, own in runs.items():
+        figures = np.array(own[1:])  # the first round imports libraries
+        (fps, cpu), (fps_change, cpu_change) = np.median([figures, figures / runs["bare"][1:] - 1], axis=1)
+        print(f"{name}: {fps:.1f} frames a second ({fps_change:+.1%}), {cpu * 1000:.2f} CPU ms ({cpu_change:+.1%})")
     for objects in (3, 30, 300):
         print(f"tracks and counts for {objects} objects: {crowd_seconds(objects) * 1000:.2f} ms a frame")
 

@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -24,7 +25,7 @@ from targets.errors import UserError
 Row = dict[str, Any]
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _EVENT_COLUMNS = ("time", "source", "place", "label", "type", "direction", "duration", "score", "picture", "clip")
-_PAGE = 2000
+_PAGE, _LATEST = 2000, 100
 UNKNOWN = "unknown"
 
 
@@ -109,13 +110,16 @@ def _flat(rows: Sequence[Row], first: Sequence[str], last: Sequence[str]) -> tup
     return [*first, *measures, *last], (row | (row["counts"] or unknown) for row in rows)
 
 
-def _cell(column: str, value: Any, zone: tzinfo | None) -> Any:
-    if column in ("time", "start", "since"):
-        return local(value, zone).isoformat(" ", "seconds" if column != "start" else "minutes")
-    return "" if value is None else value
+def _cells(columns: Sequence[str], rows: Iterable[Row], zone: tzinfo | None) -> Iterator[list[Any]]:
+    """The first column is a time."""
+    detail = "minutes" if columns[0] == "start" else "seconds"
+    shown = lru_cache(1)(lambda seconds: local(seconds, zone).isoformat(" ", detail))
+    for row in rows:
+        yield [shown(row[columns[0]]), *["" if value is None else value for value in map(row.get, columns[1:])]]
 
 
-def _as_text(value: Any) -> Any:
+@cache
+def _as_text(value: str) -> str:
     """A spreadsheet runs what looks like a formula, and turns 007 or 1-2 into a number or a date."""
     return f"'{value}" if re.match(r"\s*[-=+@\d.'\uff1d\uff0b\uff0d\uff20]|\s|(true|false)$", value, re.I) else value
 
@@ -125,7 +129,9 @@ def _write_csv(columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
     csv.writer(sys.stdout).writerow(columns)
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)  # some spreadsheets also split at ; and tabs
     for row in rows:
-        writer.writerow([_as_text(value) if index in names else value for index, value in enumerate(row)])
+        for index in names:
+            row[index] = _as_text(row[index])
+        writer.writerow(row)
 
 
 def _write_table(columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
@@ -151,7 +157,12 @@ def _show(flags: Namespace) -> None:
         raise UserError("--since, which is 24h unless given, is not before --until; give an earlier --since")
     chosen = _chosen(history, flags)
     columns: Sequence[str] = _EVENT_COLUMNS
-    if flags.events:
+    if flags.events and not (flags.since or flags.json or flags.csv):
+        latest = history.events(until=until, limit=_LATEST, **chosen)
+        if len(latest) == _LATEST:
+            print(f"these are the latest {_LATEST} events; --since gives more", file=sys.stderr)
+        rows: Iterator[Row] = reversed(latest)
+    elif flags.events:
         rows = _events(history, since=since, until=until, **chosen)
     elif flags.totals:
         rows = _totals(history, **chosen)
@@ -166,8 +177,7 @@ def _show(flags: Namespace) -> None:
     if flags.json:
         sys.stdout.writelines(f"{json.dumps(row)}\n" for row in rows)
     else:
-        cells = ([_cell(column, row.get(column), zone) for column in columns] for row in rows)
-        (_write_csv if flags.csv else _write_table)(columns, cells)
+        (_write_csv if flags.csv else _write_table)(columns, _cells(columns, rows, zone))
     sys.stdout.flush()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from edge.act.counters import PlaceCounter
 from edge.act.filters import DetectionFilter
 from edge.act.results import Result
+from edge.act.settings import WHOLE_PICTURE
 from edge.detection.drawing import draw_outline
 from edge.detection.shapes import Size
 from targets.runtime import Pixels
@@ -32,5 +33,6 @@ class Analysis:
         for (outline, _), name in zip(masked.masks, masked.mask_names, strict=True):
             draw_outline(image, outline.pixels(size), name, _MASK_COLOUR)
         for counter in self.counters:
-            draw_outline(image, counter.outline.pixels(size), counter.name, _PLACE_COLOUR)
+            if counter.place.points is not WHOLE_PICTURE:
+                draw_outline(image, counter.outline.pixels(size), counter.name, _PLACE_COLOUR)
         return image

@@ -14,7 +14,7 @@ from edge.act.counters import Moment
 from edge.act.filters import DetectionFilter, limits_by_class
 from edge.act.lines import line_counters
 from edge.act.results import Result
-from edge.act.settings import Line, Mask, Threshold, Zone
+from edge.act.settings import WHOLE_PICTURE, Line, Mask, Threshold, Zone
 from edge.act.tracking import Tracks
 from edge.act.zones import zone_counters
 from edge.detection.boxes import NO_TRACK, Detections
@@ -34,6 +34,10 @@ class Tracker(Analysis):
     `class_names` default to those of the first detections. A box that scores `conf` or less can continue a track, but
     is not reported. A hidden object is remembered for `memory` seconds. `name` is the source of results and events.
     """
+
+    only_for_events = (
+        False  # then, until there are zones or lines, `analyse` leaves detections as an untracked run does
+    )
 
     def __init__(
         self,
@@ -124,7 +128,9 @@ class Tracker(Analysis):
         return Frame(stats.name, stats.captured - 1, time.time(), position, picture, stats)
 
     def analyse(self, result: Result) -> Result:
-        return self._follow(result.frame, result.detections, keep_doubles=False)
+        hides = self.only_for_events and all(counter.place.points is WHOLE_PICTURE for counter in self.counters)
+        result = self._follow(result.frame, result.detections, keep_doubles=hides)
+        return result._replace(detections=replace(result.detections, track_ids=None)) if hides else result
 
     def _follow(self, frame: Frame, found: Detections, *, keep_doubles: bool) -> Result:
         """A double is a box that is also there under a better class. It gets no id."""

@@ -1,6 +1,7 @@
 """The runner's command line."""
 
 import argparse
+import os
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NoReturn
 
 from edge.act.settings import Web
 from edge.cli import Parser, comma_separated
+from edge.config.choices import Clips
 from edge.config.file import read_config
 from edge.config.secrets import public_url
 from edge.config.settings import Config, Source
@@ -49,6 +51,7 @@ def _parser() -> Parser:
     add("--history", type=Path, metavar="DIR", help="keep events, counts and pictures, and carry totals over restarts")
     add("--history-mb", type=float, metavar="MB", help="cap on the history (default: as it last was, or 1000)")
     switch("--history-pictures", help="keep a picture of each event in the history (default: yes)")
+    switch("--clips", help="keep the video around each event in the history")
     add("--serve", type=int, nargs="?", const=None, metavar="PORT", help="serve the live page, metrics and health")
     add("--state", type=Path, metavar="DIR", help="where the page saves shapes (default: ~/.local/state/edge-yolo)")
     switch("--show", help="show the results in a window")
@@ -78,5 +81,15 @@ def configure(arguments: list[str] | None = None) -> Config:
     if "serve" in flags:
         web = config.web or Web()
         flags["web"] = replace(web, page=True, port=web.port if flags["serve"] is None else flags["serve"])
+    if "clips" in flags:
+        flags["clips"] = (config.clips or Clips()) if flags["clips"] else None
     settings = {field.name: flags[field.name] for field in fields(Config) if field.name in flags}
-    return replace(config, sources=tuple(sources), **settings)
+    return _with_default_history(replace(config, sources=tuple(sources), **settings))
+
+
+def _with_default_history(config: Config) -> Config:
+    """The service's unit names a folder. It has a cap of its own, so that the other outputs keep their shares."""
+    if config.history is not None or not (folder := os.environ.get("EDGE_YOLO_HISTORY")):
+        return config
+    cap = config.disk_mb and min(config.disk_mb, 1000)
+    return replace(config, history=Path(folder), history_mb=config.history_mb or cap)

@@ -13,7 +13,6 @@ from edge.threads import start_thread
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 T_contra = TypeVar("T_contra", contravariant=True)
-_CLOSE_SECONDS = 2
 
 
 class Sink(Protocol[T_contra]):
@@ -50,6 +49,8 @@ class Output(Generic[T]):
 class BackgroundOutput(Output[T]):
     """Writes from a thread of its own. What finds the queue or the disk full is lost, and counted."""
 
+    close_seconds = 2.0  # for what is still queued at the end
+
     def __init__(
         self, name: str, extract: Callable[[Result], T | None], sink: Sink[T], depth: int, rest: float
     ) -> None:
@@ -76,7 +77,7 @@ class BackgroundOutput(Output[T]):
     def close(self) -> None:
         if self._thread:
             self._queue.put(None)
-            self._thread.join(_CLOSE_SECONDS)
+            self._thread.join(self.close_seconds)
 
     def _drain(self) -> None:
         while (item := self._queue.get()) is not None:

@@ -3,9 +3,12 @@
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edge.detection.images import Picture
+
+if TYPE_CHECKING:
+    from edge.sources.packets import PacketBuffer
 
 USUAL_FPS = 30  # of frames that a program hands over without their times
 _RECENT_SECONDS = 5
@@ -28,6 +31,7 @@ class SourceStats:
     result_at: float | None = None  # when the consumer took its last result; before any, when it came up
     damaged_at: float = 0
     crowded: bool = False  # whether its frames wait so long behind other sources' that few are worth decoding
+    packets: "PacketBuffer | None" = field(default=None, repr=False)  # for its reader to fill, if clips are on
     _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=256), repr=False)
 
     def come_up(self) -> None:

@@ -48,5 +48,5 @@ class Recording:
         elif self.location:
             from edge.sources.video import video_pictures
 
-            for picture in video_pictures(self.location, threads, self.stats.name):
+            for picture in video_pictures(self.location, threads, self.stats.name, self.stats.packets):
                 yield self.stats.name, picture.position, picture

@@ -65,6 +65,8 @@ def stream_pictures(address: Address, stats: SourceStats) -> Generator[tuple[flo
 def _decode(container: InputContainer, stats: SourceStats) -> Generator[tuple[float, Picture], None, None]:
     stream, skipping = video_stream(container, stats.name), False
     stream.codec_context.thread_count, aspect = 1, PixelAspect(stream)
+    if stats.packets:
+        stats.packets.connect(stream)
     asked = caught_up = last_frame = time.monotonic()
     for packet in container.demux():
         now, arrived = time.monotonic(), time.time()
@@ -75,6 +77,8 @@ def _decode(container: InputContainer, stats: SourceStats) -> Generator[tuple[fl
         if now - last_frame > _KEYFRAME_SECONDS:
             raise CameraError("data arrives, but no picture can be decoded; check the camera's codec")
         if packet.stream.index == stream.index and packet.size:
+            if stats.packets:
+                stats.packets.copy(packet, now)
             # If reads never wait, decoding is too slow and lag builds in the socket. Skip on to a fresh keyframe.
             skipping = now - caught_up > _BACKLOG_SECONDS or (skipping and not packet.is_keyframe)
             # Decoding frames that no worker will take takes the cores from the workers, and starves every source.

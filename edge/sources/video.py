@@ -11,11 +11,13 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.stream import VideoStream
 
 from edge.detection.images import as_bgr, is_narrow
 from edge.detection.shapes import Size
 from edge.sources.address import LENIENT_METADATA, Address
 from edge.sources.cuts import ends_early, is_cut_short
+from edge.sources.packets import PacketBuffer
 from edge.sources.pictures import BT601, DamagedInput, yuv_to_bgr
 from edge.sources.rotation import mp4_rotation
 from edge.sources.timeline import Timeline
@@ -84,7 +86,7 @@ class VideoPicture:
 class PixelAspect:
     """What the container says, if it overrules the codec. Otherwise the codec's, which can change in mid-stream."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
+    def __init__(self, stream: VideoStream) -> None:
         self._codec, stated = stream.codec_context, float(stream.sample_aspect_ratio or 0)
         self._stated = 0 if stated == float(self._codec.sample_aspect_ratio or 0) else stated
         self._aspect = 0.0
@@ -96,12 +98,12 @@ class PixelAspect:
         return VideoPicture(frame, degrees, position, self._aspect)
 
 
-def _is_cover(stream: av.VideoStream) -> bool:
+def _is_cover(stream: VideoStream) -> bool:
     flags = getattr(stream, "disposition", None)  # old PyAV has none
     return bool(flags and flags & type(flags).attached_pic)
 
 
-def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+def video_stream(container: InputContainer, name: str) -> VideoStream:
     """The first that is not a cover picture."""
     streams = [each for each in container.streams.video if not _is_cover(each)]
     if not streams or container.format.name in _TEXT_FORMATS:
@@ -120,7 +122,9 @@ def open_video(path: Path | Address) -> InputContainer:
     return cast(InputContainer, av.open(f"file:{path}", **LENIENT_METADATA))
 
 
-def video_pictures(path: Path | Address, threads: int = 1, name: str = "") -> Iterator[VideoPicture]:
+def video_pictures(
+    path: Path | Address, threads: int = 1, name: str = "", packets: PacketBuffer | None = None
+) -> Iterator[VideoPicture]:
     """Every frame of a file or URL, upright. Damage is reported at the end, under `name`, after all that decodes."""
     file = path if isinstance(path, Path) else None
     name, count, damaged, codec = name or str(file or "the URL"), 0, False, ""
@@ -131,10 +135,16 @@ def video_pictures(path: Path | Address, threads: int = 1, name: str = "") -> It
             codec, timeline, aspect = stream.codec_context.name, Timeline(container, stream), PixelAspect(stream)
             degrees = mp4_rotation(file) if file and not hasattr(av.VideoFrame, "rotation") else 0
             is_ts, flagged = container.format.name == "mpegts", 0
+            if packets:
+                packets.connect(stream)
             for packet in container.demux(stream):
+                if packets:
+                    packets.copy(packet, timeline.next_position)
                 frames = decode_packet(packet, despite_flag=is_ts)
                 damaged, flagged = damaged or frames is None, flagged + packet.is_corrupt
                 for frame in frames or ():
+                    if packets and (degrees or getattr(frame, "rotation", 0)):  # a copy would lie on its side
+                        packets.stream = None
                     yield aspect.picture(frame, degrees, timeline.position(frame))
                     count += 1
             # Where transport streams were joined, the clock jumps and FFmpeg flags a whole packet.

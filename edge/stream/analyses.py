@@ -37,7 +37,7 @@ def make_analysis(source: str, shapes: Sequence[Shape], config: Config, class_na
     if not (config.tracks or zones or lines):
         limits = limits_by_class(config.conf, config.thresholds, class_names)
         return Analysis(DetectionFilter(limits, masks, class_names))
-    return Tracker(
+    tracker = Tracker(
         class_names,
         zones=zones,
         lines=lines,
@@ -47,6 +47,8 @@ def make_analysis(source: str, shapes: Sequence[Shape], config: Config, class_na
         memory=config.track_memory,
         name=source,
     )
+    tracker.only_for_events = not replace(config, history=None).tracks  # a service has a history without asking
+    return tracker
 
 
 def check_classes(shapes: Sequence[Shape], config: Config, class_names: Sequence[str]) -> None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _WAITING_LINES = 256
 _LIVE_DISK_MB = 1000
+_LAST_CLIP_SECONDS = 8  # for a board to encode it when the runner stops
 
 
 class Outputs(NamedTuple):
@@ -71,7 +72,7 @@ def open_outputs(
     snapshots = publisher = history = None
     paths = [path for path in (config.jsonl, config.events) if path and path != STDOUT]
 
-    def output(name: str, extract: Callable[[Result], T | None], sink: Sink[T], depth: int, rest: float) -> Output[T]:
+    def output(name: str, extract: Callable[[Result], T | None], sink: Sink[T], depth: int, rest: float) -> AnyOutput:
         return BackgroundOutput(name, extract, sink, depth, rest) if live else Output(name, extract, sink)
 
     def lines(name: str, extract: Callable[[Result], bytes], path: Path) -> AnyOutput:
@@ -96,20 +97,21 @@ def open_outputs(
         saver = AnnotatedFiles(files, painter, overwrite=config.overwrite, live=live, cap=cap)
         outputs.append(output("--save", lambda result: result, saver, len(sources) + 2, rest=1))
         paths += [path for planned in files.values() for path in planned]
-    if config.history:
-        from edge.outputs.history.media import PICTURE, MediaSink
-        from edge.outputs.history.pictures import Pictures
-        from edge.outputs.history.recorder import Recorder
-
-        outputs.append(history := Recorder(config.history, _history_cap(config), counters, live=live))
-        if config.history_pictures:
-            writer = output("--history-pictures", _nothing, MediaSink(history.media, PICTURE), len(sources) + 8, rest=0)
-            history.illustrators.append(Pictures(history.media, painter, writer.put))
-            outputs.append(writer)
     if paths:
         recordings = [source for source in sources if isinstance(source, Recording)]
         inputs = [path for each in recordings for path in (each.location, *each.images) if isinstance(path, Path)]
         check_destinations(paths, [*inputs, *model_files])
+    if config.history:
+        history, writers = _open_history(config, config.history, sources, counters, painter, live)
+        outputs += [*writers, history]  # they close in reverse, and the history has last clips to hand over
+    elif config.clips:
+        raise UserError("clips are kept in the history; add --history DIR, or `history` to the configuration")
+    for number, hook in enumerate(config.webhooks, 1):
+        from edge.outputs.choosing import chooser
+        from edge.outputs.webhook import Poster
+
+        name = f"webhook {number}"
+        outputs.append(Poster(hook, name, chooser(hook, name, counters, painter.class_names), live=live))
     if config.mqtt:
         try:
             from edge.outputs.mqtt import Publisher
@@ -119,8 +121,47 @@ def open_outputs(
     return Outputs(outputs, snapshots, publisher, history)
 
 
-def _nothing(_: Result) -> None:
-    """For an output that is handed its work."""
+def _open_history(
+    config: Config,
+    folder: Path,
+    sources: Sequence[LiveSource | Recording],
+    counters: Mapping[SourceStats, Sequence[PlaceCounter]],
+    painter: Painter,
+    live: bool,
+) -> tuple[Recorder, list[AnyOutput]]:
+    """The history, and the outputs that write its pictures and clips."""
+    from edge.outputs.history.media import CLIP, PICTURE, Job, MediaSink
+    from edge.outputs.history.pictures import Pictures
+    from edge.outputs.history.recorder import Recorder
+
+    for source in sources:
+        path = source.location if isinstance(source, Recording) else None
+        if isinstance(path, Path) and folder.resolve().is_relative_to(path.resolve()):
+            raise UserError(f"{folder} is inside {path}, so outputs would become inputs; keep the history outside it")
+    history, writers = Recorder(folder, _history_cap(config), counters, live=live), list[AnyOutput]()
+
+    def writer(name: str, suffix: str, depth: int) -> Callable[[Job], None]:
+        parts = name, lambda _: None, MediaSink(history.media, suffix)
+        output = BackgroundOutput[Job](*parts, depth, rest=0) if live else Output[Job](*parts)
+        if isinstance(output, BackgroundOutput) and suffix == CLIP:
+            output.close_seconds = _LAST_CLIP_SECONDS
+        writers.append(output)
+        return output.put
+
+    if config.history_pictures:
+        write = writer("--history-pictures", PICTURE, len(sources) + 8)
+        history.illustrators.append(Pictures(history.media, painter, write))
+    if clips := config.clips:
+        from edge.outputs.choosing import chooser
+        from edge.outputs.history.clips import ClipMaker
+
+        chosen, write = (
+            chooser(clips, "[clips]", counters, painter.class_names),
+            writer("--clips", CLIP, len(sources) + 2),
+        )
+        filmed = [stats for stats in counters if stats.name in map(str, clips.sources or [stats.name])]
+        history.illustrators.append(ClipMaker(clips, chosen, filmed, history.media, write))
+    return history, writers
 
 
 def _with_events(result: Result) -> Result | None:

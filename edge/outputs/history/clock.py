@@ -20,8 +20,8 @@ class Clock:
     slowly, until it catches up or is set.
     """
 
-    def __init__(self, floor: float, began: float) -> None:
-        self._floor, self._began, self._offset = floor, began, time.time() - tick()
+    def __init__(self, floor: float) -> None:
+        self._floor, self._began, self._offset = floor, tick(), time.time() - tick()
 
     def has_stepped(self) -> bool:
         """Follow the clock. After a step, all of this run has new times."""
@@ -35,4 +35,5 @@ class Clock:
         stated = moment + self._offset
         if not self._floor or _PLAUSIBLE <= stated < self._floor - _LONGEST_LAG:
             return round(stated, 3)
-        return round(max(stated, self._floor + (moment - self._began) * _CATCHING_UP), 3)
+        elapsed = moment - self._began
+        return round(max(stated, self._floor + min(elapsed, elapsed * _CATCHING_UP)), 3)

@@ -9,10 +9,9 @@ from pathlib import Path
 
 from edge.outputs.retention import on_disk, require_room
 
-Job = tuple[int, Callable[[], bytes | memoryview]]  # a file's number, and the work that makes its bytes
+Job = tuple[int, Callable[[Path], object]]  # a file's number, and the work that writes it
 PICTURE, CLIP = ".jpg", ".mp4"
-_UNFINISHED = ".part"
-_FOLDER, _FILE = re.compile(r"\d{6,}"), re.compile(r"\d{9,}\.(jpg|mp4|part)")
+_FOLDER, _FILE = re.compile(r"\d{6,}"), re.compile(r"\d{9,}\.(jpg|mp4)")
 _FILES_IN_FOLDER = 1000
 
 
@@ -76,31 +75,36 @@ class Media:
                 size, self._used = size - freed, self._used and self._used - freed
         return True
 
-    def make_room(self, size: int = 0) -> None:
-        with self._lock:
-            if self._used is None:
-                self._used = sum(map(_size, self._files()))
-            self.delete_oldest(self._used + size - self.allowance)
+    def allow(self, allowance: int) -> None:
+        """Counting the files can take long, so that is left to the next one that is written."""
+        self.allowance = allowance
+        if self._used is not None and self._used > allowance:
+            self.delete_oldest(self._used - allowance)
 
-    def write(self, number: int, suffix: str, data: bytes | memoryview) -> None:
-        path, size = media_path(self._history, number, suffix), on_disk(len(data))
-        if size > self.allowance:
-            raise OSError(errno.EFBIG, "one file is larger than the history's cap allows; raise history_mb")
-        with self._lock:
-            self.make_room(size)
-            try:
-                require_room(self._history, "free some space")
-            except OSError:
-                if not self.delete_oldest(size):  # on a disk that is nearly full, new files only replace old ones
-                    raise
-            path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = path.with_suffix(_UNFINISHED)
-            try:
-                unfinished.write_bytes(data)
+    def write(self, number: int, suffix: str, make: Callable[[Path], object]) -> None:
+        """A file gets its name only once it is whole. What a kill leaves unfinished, the next one replaces."""
+        path, unfinished = media_path(self._history, number, suffix), self._history / f"unfinished{suffix}"
+        try:
+            make(unfinished)
+            if (size := _size(unfinished)) > self.allowance:
+                raise OSError(errno.EFBIG, "one file is larger than the history's cap allows; raise history_mb")
+            with self._lock:
+                self._make_room(size)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 unfinished.replace(path)
-            finally:
-                unfinished.unlink(missing_ok=True)
-            self._used = (self._used or 0) + size
+                self._used = (self._used or 0) + size
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+    def _make_room(self, size: int) -> None:
+        if self._used is None:
+            self._used = sum(map(_size, self._files()))
+        self.delete_oldest(self._used + size - self.allowance)
+        try:
+            require_room(self._history, "free some space")
+        except OSError:
+            if not self.delete_oldest(size):  # on a disk that is nearly full, new files only replace old ones
+                raise
 
 
 class MediaSink:
@@ -108,7 +112,7 @@ class MediaSink:
         self._media, self._suffix = media, suffix
 
     def write(self, job: Job) -> None:
-        self._media.write(job[0], self._suffix, job[1]())
+        self._media.write(job[0], self._suffix, job[1])
 
     def close(self) -> None:
         pass

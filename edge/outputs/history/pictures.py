@@ -1,7 +1,6 @@
 """An annotated picture of each frame that has an event."""
 
 from collections.abc import Callable
-from functools import partial
 
 from edge.act.results import Result
 from edge.outputs.history.media import Job, Media
@@ -19,5 +18,8 @@ class Pictures:
         if not entries:
             return entries
         number = self._media.take_number()
-        self._write((number, partial(self._painter.jpeg, result, _LONGEST_SIDE)))
+        self._write((number, lambda path: path.write_bytes(self._painter.jpeg(result, _LONGEST_SIDE))))
         return [entry._replace(picture=number) for entry in entries]
+
+    def flush(self, *, everything: bool) -> None:
+        pass

@@ -6,10 +6,11 @@ import time
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, NamedTuple
 
 from edge.outputs.history.database import FILE_NAME, SLOT, SYNC_SECONDS, has_tables, is_damage, open_to_read
@@ -126,7 +127,10 @@ class History:
 
     def _file(self, number: object, suffix: str) -> Path | None:
         path = media_path(self.folder, number, suffix) if isinstance(number, int) else None
-        return path if path and path.is_file() and not path.is_symlink() else None
+        with suppress(OSError):
+            if path and S_ISREG((status := path.lstat()).st_mode) and status.st_size:  # a power cut can leave it empty
+                return path
+        return None
 
     def _file_of(self, event_id: int, column: str, suffix: str) -> Path | None:
         with self._reading() as database:

@@ -6,9 +6,10 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from edge.act.counters import PlaceCounter
 from edge.act.results import Result
@@ -24,14 +25,22 @@ from targets.errors import UserError, first_line
 from targets.sd_notify import under_systemd
 
 log = logging.getLogger(__name__)
-Illustrate = Callable[[Result, list[Entry]], list[Entry]]
 SAVE_SECONDS = 0.5
 MAX_WAITING = 20_000  # events, while the disk takes none
 _RETRY_SECONDS = 5
+_TRIM_SECONDS = 0.1  # at a time, since new events wait meanwhile
 _GAP_SECONDS = 15  # without a result, after which a source was not watched
 _RESTART_SECONDS = 600  # after a longer break, what is in a zone is taken to be new
 _CLOSE_SECONDS = 10
 _ROOM_FOR_DATABASE = 4 << 20
+
+
+class Illustrator(Protocol):
+    """It sees every result, and gives its entries their picture or clip."""
+
+    def __call__(self, result: Result, entries: list[Entry]) -> list[Entry]: ...
+
+    def flush(self, *, everything: bool) -> None: ...
 
 
 class _Watch:
@@ -43,15 +52,13 @@ class _Watch:
 
 
 class Recorder:
-    """`illustrators` see every result, and give its entries their picture and clip."""
-
     name = "--history"
 
     def __init__(
         self, folder: Path, cap: int | None, counters: Mapping[SourceStats, Sequence[PlaceCounter]], *, live: bool
     ) -> None:
         self._folder, self._cap, self._counters, self._live = folder.absolute(), cap, counters, live
-        self.media, self.illustrators = Media(self._folder), list[Illustrate]()
+        self.media, self.illustrators = Media(self._folder), list[Illustrator]()
         self.lost, self.stopped = 0, ""
         self._store: Store | None = None
         self._claim: int | None = None
@@ -61,8 +68,7 @@ class Recorder:
         self._since: dict[tuple[str, str], float] = {}
         self._watches = {stats: _Watch() for stats in counters}
         self._entries, self._ended_spans = list[Entry](), list[Span]()
-        self._began, self._due = tick(), 0.0
-        self._has_stale_counters = False
+        self._due, self._has_stale_counters = 0.0, False
 
     def start(self) -> None:
         """Restore the totals. A service goes on without its history, and keeps trying."""
@@ -74,6 +80,8 @@ class Recorder:
                 raise error if isinstance(error, UserError) else UserError(problem) from None
             self._report(error)
         self._restore()
+        if not self._live and {storable(stats.name) for stats in self._counters} & {name for name, _ in self._since}:
+            log.warning("this history has seen that source before, and adds to its totals; a new folder counts from 0")
         self._thread = start_thread(self._keep_saving)
 
     def _open(self) -> Store:
@@ -90,7 +98,7 @@ class Recorder:
         return store
 
     def _load(self) -> Store:
-        store = Store(self._folder / FILE_NAME, self._cap, self._began)
+        store = Store(self._folder / FILE_NAME, self._cap)
         try:
             totals, self._since = store.totals(), store.since()
             self.media.resume(store.settings.get("last_file", 0))
@@ -137,7 +145,7 @@ class Recorder:
     def _follow(self, watch: _Watch, stats: SourceStats, counters: Sequence[PlaceCounter], now: float) -> None:
         is_broken = now - watch.last > _GAP_SECONDS or stats.outages != watch.outages
         if is_broken or list(watch.spans) != list(counters):  # zones may be edited while it runs
-            self._has_stale_counters |= any(counter not in watch.spans for counter in counters)
+            self._has_stale_counters |= any(counter.since is None for counter in counters)
             if len(self._ended_spans) < MAX_WAITING:
                 self._ended_spans += watch.spans.values()
             watch.spans = {each: Span((stats.name, each.name), each.measures, now, now) for each in counters}
@@ -164,10 +172,18 @@ class Recorder:
         while not self._closed.wait(_RETRY_SECONDS if self.stopped else SAVE_SECONDS):
             if self._entries or self.stopped or tick() >= self._due:
                 self._attempt()
+            if self._live:
+                self._flush(everything=False)
         self._attempt()
+        if self.stopped:  # that may have mended it
+            self._attempt()
         if self._store:
             with suppress(sqlite3.Error):
                 self._store.close()
+
+    def _flush(self, *, everything: bool) -> None:
+        for illustrator in self.illustrators:
+            illustrator.flush(everything=everything)
 
     def _attempt(self) -> None:
         try:
@@ -194,9 +210,12 @@ class Recorder:
             self._totals.changed = dict(self._totals.changed.items() - totals.items())
         if (since := store.since()) != self._since:
             self._since, self._has_stale_counters = since, True
-        if store.trim():
-            self._due = 0
-        self.media.allowance = store.cap - store.size
+        until = time.monotonic() + _TRIM_SECONDS
+        while store.trim():
+            if time.monotonic() > until:
+                self._due = 0
+                break
+        self.media.allow(store.cap - store.size)
 
     def _recover(self, error: Exception) -> None:
         if is_damage(error) and self._store:
@@ -213,6 +232,7 @@ class Recorder:
 
     def close(self) -> None:
         self._closed.set()
+        self._flush(everything=True)
         if self._thread:
             self._thread.join(_CLOSE_SECONDS)
         if self._claim is not None:

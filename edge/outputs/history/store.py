@@ -50,7 +50,7 @@ def measure_of(event: Event) -> str:
 class Store:
     """`cap` is the bytes of the whole folder, which it remembers. The database takes up to half."""
 
-    def __init__(self, path: Path, cap: int | None, began: float) -> None:
+    def __init__(self, path: Path, cap: int | None) -> None:
         self._database = database = open_to_write(path)
         try:
             self.settings = dict(database.execute("SELECT name, value FROM settings"))
@@ -59,7 +59,7 @@ class Store:
             database.execute(f"PRAGMA wal_autocheckpoint = {self._log_bytes // _PAGE}")
             database.execute(f"PRAGMA journal_size_limit = {self._log_bytes}")
             self.ended: float = self.settings.get("ended", 0)  # the last time of the run before this one
-            self.clock = Clock(self.ended, began)
+            self.clock = Clock(self.ended)
             self._before = {table: self._last_id(table) for table in ("events", "spans", "places")}
             database.create_function("time_of", 1, self.clock.time_of)
             self._rows: dict[Span, int] = {}
@@ -170,9 +170,9 @@ class Store:
         """Their spans go too, so that the time reads as unknown."""
         slot = self._value("SELECT slot FROM counts ORDER BY slot LIMIT 1 OFFSET ?", batch)
         end = self._value("SELECT last FROM spans ORDER BY id LIMIT 1 OFFSET ?", batch)
-        if not (ends := [each for each in (slot and (slot + 1) * SLOT, end and end // SLOT * SLOT) if each]):
+        if not (slots := [each for each in (slot, end and end // SLOT) if each]):
             return 0
-        execute, cut = self._database.execute, {"cut": min(ends)}
+        execute, cut = self._database.execute, {"cut": (min(slots) + 1) * SLOT}
         kept = ",".join(map(str, self._rows.values()))
         deleted = execute(f"DELETE FROM spans WHERE last <= :cut AND id NOT IN ({kept})", cut).rowcount
         execute("UPDATE spans SET first = :cut, first_tick = first_tick + :cut - first WHERE first < :cut", cut)
