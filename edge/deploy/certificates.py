@@ -16,7 +16,8 @@ _SETTING = re.compile(rf"""(\b(?:{"|".join(KEYS)})["']?\s*=\s*)(?:"((?:[^"\\\n]|
 
 
 def named_files(config: Config) -> set[Path]:
-    return {path for table in (*config.sources, config.mqtt) for key in KEYS if (path := getattr(table, key, None))}
+    tables = *config.sources, *config.webhooks, config.mqtt
+    return {path for table in tables for key in KEYS if (path := getattr(table, key, None))}
 
 
 def _pack(path: Path, folder: Path) -> str:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from edge.act.settings import Mqtt
 from edge.config import Config, Source
+from edge.config.choices import Webhook
 from edge.config.secrets import PLACEHOLDER
 from edge.deploy.certificates import KEYS, named_files
 from edge.detection.bundle import Bundle
@@ -22,7 +23,7 @@ from edge.watch.access import read_token
 from targets.errors import UserError
 from targets.installer.layout import CACHE, HIDDEN, STATE
 
-T = TypeVar("T", Source, Mqtt)
+T = TypeVar("T", Source, Mqtt, Webhook)
 _STAND_IN = "rtsp://camera.invalid"  # a stream is not contacted until the runner is iterated
 
 
@@ -87,13 +88,21 @@ def _stand_in(source: Source, name: str) -> Source:
     return replace(_without_board_files(source), name=name, source=_STAND_IN if is_opened else source.source)
 
 
+def _stand_in_hook(hook: Webhook) -> Webhook:
+    """A secret that is only on the board may be its scheme or port. Nothing is posted until there is an event."""
+    return replace(_without_board_files(hook), url="https://hook.invalid" if PLACEHOLDER.search(hook.url) else hook.url)
+
+
 def rehearse(
     config: Config, staged: Path, bundle: Bundle, secrets: Mapping[str, str], writable: Sequence[Path]
 ) -> None:
     """Build the runner that the board would build, and never start it. `staged` is the configuration's folder."""
     if not config.sources:
         raise UserError("it names no camera or stream; add a [[sources]] table with `camera = 0` or a `source`")
+    if config.history is None:  # as the service's unit does
+        config = replace(config, history=Path("history"))
     _check_sandbox(config, staged, writable)
+    config = replace(config, webhooks=tuple(map(_stand_in_hook, config.webhooks)))
     # A stand-in is named after its URL, and messages show names, so a URL's secrets stay out.
     in_urls = {name for source in config.sources for name in PLACEHOLDER.findall(source.source or "")}
     known = {name: value for name, value in secrets.items() if name not in in_urls}

@@ -15,7 +15,6 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
-from edge import __version__
 from edge.act.events import Event
 from edge.act.results import Result
 from edge.config.choices import Webhook
@@ -56,7 +55,7 @@ class _Receiver:
             raise UserError(f"{name} has a ca_file, which http:// would ignore; write https://, or leave it out")
         self._tls = tls_context(settings.ca_file, True) if url.scheme == "https" else None
         self._timeout = settings.timeout
-        self._headers = {"Content-Type": b"application/json", "User-Agent": f"edge-yolo/{__version__}".encode()}
+        self._headers = {"Content-Type": b"application/json", "User-Agent": b"edge-yolo"}
         if url.username is not None:
             login = f"{unquote(url.username)}:{unquote(url.password or '')}"
             self._headers["Authorization"] = b"Basic " + b64encode(login.encode())
