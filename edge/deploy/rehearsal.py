@@ -107,7 +107,8 @@ def rehearse(
     in_urls = {name for source in config.sources for name in PLACEHOLDER.findall(source.source or "")}
     known = {name: value for name, value in secrets.items() if name not in in_urls}
     values = {name: known.get(name, f"{name}-on-the-board-itself") for name in variables_of(config)}
-    with scratch_folder() as root, _environment(values):
+    # As systemd does, name the state's folder, or the runner would take this machine's own.
+    with scratch_folder() as root, _environment(values | {"STATE_DIRECTORY": str(Path(root, *STATE.parts[1:]))}):
         outputs: dict[str, Any] = {key: Path(root, *path.parts[1:]) for key, path in _outputs(config).items()}
         sources = map(_stand_in, config.sources, source_names(config.sources))
         mqtt = config.mqtt and _without_board_files(config.mqtt)

@@ -154,5 +154,8 @@ def network_with(architecture: Architecture, state: Mapping[str, Tensor]) -> Net
         network = Network(architecture)
     own = network.state_dict()
     copies = {name: tensor.to(own.get(name, tensor).dtype, copy=True).contiguous() for name, tensor in state.items()}
-    network.load_state_dict(copies, assign=True)
+    try:
+        network.load_state_dict(copies, assign=True)
+    except RuntimeError as error:  # whose first line says nothing
+        raise RuntimeError("its weights do not fit its layers") from error
     return network

@@ -61,7 +61,7 @@ def test_a_checkpoint_that_claims_more_than_it_holds_takes_no_memory(tmp_path):
     net.anchor_head(net.conv("wider", net.conv("wide", IMAGE, 10**6), 10**6, 3), [(8, 8)], 1)  # 36 TB
     network.architecture = net.finish("large", ["a"])
     save_checkpoint(Checkpoint(network), tmp_path / "a.safetensors")
-    with pytest.raises(UserError, match="not a checkpoint"):
+    with pytest.raises(UserError, match="its weights do not fit"):
         load_checkpoint(tmp_path / "a.safetensors")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from edge.config import read_config
+from edge.config.saved import SavedShapes
 from edge.deploy.__main__ import main
 from edge.deploy.secrets_file import read_secrets
 from targets.errors import UserError
@@ -82,6 +83,7 @@ def test_what_only_the_board_has_is_no_fault(deploy):
         web = {host = "0.0.0.0", token = "${WEB_TOKEN}"}
         mqtt = {host = "broker.invalid", topic = "a/${PLACE}", ca_file = "/etc/on-the-board.pem"}
         sources = [{source = "/srv/clip.mp4"}, {source = "${URL}"}, {source = "https://me:${PW}@camera.invalid/a.mp4"}]
+        webhooks = [{url = "${HOOK}", ca_file = "/etc/on-the-board.pem"}]
         zones = [{name = "a", source = "https://camera.invalid/a.mp4", classes = ["red"]}]
     """
     before = dict(os.environ)
@@ -99,6 +101,21 @@ def test_certificates_are_packed_wherever_they_lay(deploy, tmp_path):
     assert [path.read_text() for path in packed] == [
         Path(f"{name}.pem").read_text() for name in ("cert", "cert", "key")
     ]
+
+
+def test_a_webhooks_authority_is_packed(deploy, tmp_path):
+    write_certificate(tmp_path)
+    folder = deploy(f"[[webhooks]]\nurl = 'https://receiver.invalid'\nca_file = 'cert.pem'{CAMERA}")
+    assert read_config(folder / "config.toml").webhooks[0].ca_file.read_text() == Path("cert.pem").read_text()
+
+
+def test_the_workstations_own_saved_shapes_play_no_part(deploy, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    saved = SavedShapes(tmp_path / "state/edge-yolo", "door").path
+    saved.parent.mkdir(parents=True)
+    saved.write_text("damaged")
+    deploy('web = {}\nsources = [{name = "door", camera = 0}]')
+    assert list(saved.parent.iterdir()) == [saved] and saved.read_text() == "damaged"
 
 
 def test_only_the_secrets_that_are_used_travel_and_they_are_checked(deploy):
