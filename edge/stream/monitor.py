@@ -81,7 +81,7 @@ def source_state(
     return SourceState(
         **figures,
         objects=Counter(class_names[index] for index in in_view),
-        places=[PlaceState(counter.name, counter.totals, counter.by_class) for counter in counters],
+        places=[PlaceState(counter.name, counter.totals, counter.by_class, counter.since) for counter in counters],
         latest=latest,
         idle=now - (stats.result_at or now),
     )

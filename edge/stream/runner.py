@@ -191,7 +191,7 @@ class Runner:
             from edge.watch.server import WebServer
             from edge.watch.site import Site
 
-            site = Site(self.state, self.painter, self._places, with_page=web.page)
+            site = Site(self.state, self.painter, self._places, config.history or None, with_page=web.page)
             server = stack.enter_context(closing(WebServer(web, site)))
             self.url, self.link = server.url, server.link
             # A batch of images that goes to files must still end by itself.

@@ -7,7 +7,20 @@ from importlib.resources import files
 
 from edge.watch.replies import Reply
 
-_SCRIPTS = ("dom", "api", "words", "overlay", "draft", "pointer", "editor", "card", "main")
+_SCRIPTS = (
+    "dom",
+    "api",
+    "words",
+    "overlay",
+    "draft",
+    "pointer",
+    "editor",
+    "card",
+    "chart",
+    "events",
+    "history",
+    "main",
+)
 _POLICY = (
     "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src blob: data:; media-src blob:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

@@ -2,12 +2,12 @@
 
 import json
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 
 class Reply(NamedTuple):
     status: HTTPStatus
-    body: bytes = b""
+    body: bytes | BinaryIO = b""  # a file is closed once it is sent
     content_type: str = "text/plain; charset=utf-8"
     headers: tuple[tuple[str, str], ...] = ()
 

@@ -1,8 +1,10 @@
 """The runner's web server. It answers from threads of its own."""
 
 import errno
+import io
 import logging
 import secrets
+import shutil
 import socket
 import socketserver
 import sys
@@ -55,15 +57,20 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(reply._replace(headers=(("Connection", "close"),)))
 
     def _send(self, reply: Reply) -> None:
+        with io.BytesIO(reply.body) if isinstance(reply.body, bytes) else reply.body as body:
+            self._send_headers(reply, length=body.seek(0, io.SEEK_END))
+            if self.command != "HEAD":
+                body.seek(0)
+                shutil.copyfileobj(body, self.wfile)
+
+    def _send_headers(self, reply: Reply, length: int) -> None:
         self.send_response_only(reply.status)
         for header in (*_HEADERS, *reply.headers):
             self.send_header(*header)
         if reply.status != HTTPStatus.NO_CONTENT:
             self.send_header("Content-Type", reply.content_type)
-            self.send_header("Content-Length", str(len(reply.body)))
+            self.send_header("Content-Length", str(length))
         self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(reply.body)
 
     def _reply(self, body: bytes | None) -> Reply:
         site, (path, _, query) = self.server.site, self.path.partition("?")

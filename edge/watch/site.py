@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Sequence
 from http import HTTPStatus
+from pathlib import Path
 
 from edge.outputs.painter import Painter
 from edge.watch.document import page
@@ -22,13 +23,22 @@ _FIGURES = ("name", "state", "problem", "fps", "latency", "detected", "dropped",
 
 
 class Site:
-    def __init__(self, read_state: ReadState, painter: Painter, setups: Sequence[Setup], *, with_page: bool) -> None:
+    def __init__(
+        self, read_state: ReadState, painter: Painter, setups: Sequence[Setup], history: Path | None, *, with_page: bool
+    ) -> None:
         """`setups` has one for each source."""
         self._read_state, self._pictures, self._setups = read_state, Pictures(painter), setups
         self.page = page() if with_page else None
         self._viewed_at = self._edited_at = -math.inf
+        self._history = None
+        if history and with_page:
+            from edge.watch.history import HistorySite
+
+            self._history = HistorySite(history)
 
     def answer(self, path: str, query: str, accept: str) -> Reply:
+        if self._history and path.startswith("/history/"):
+            return self._history.answer(path.removeprefix("/history/"), query)
         state = self._read_state()
         if path == "/health":
             status = HTTPStatus.SERVICE_UNAVAILABLE if state.problems else HTTPStatus.OK
@@ -75,6 +85,7 @@ class Site:
             "faults": [*state.hangs, *state.output_problems],
             "warnings": [*state.warnings, *(warning for setup in self._setups for warning in setup.warnings)],
             "stuck": next((hang for hang in state.hangs if hang.startswith(MODEL_STUCK)), ""),
+            "history": bool(self._history),
             "loading": not state.ready,
             "version": state.version,
             "model": state.model,

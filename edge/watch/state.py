@@ -14,6 +14,7 @@ class PlaceState(NamedTuple):
     name: str
     totals: Mapping[str, int]
     classes: Mapping[str, Mapping[str, int]]
+    since: float | None = None  # when the totals began, if a history carries them on
 
 
 class SourceState(NamedTuple):

@@ -98,14 +98,14 @@ class Card {
   }
 }
 
-function countsTable({ name, totals, classes }, isKnown) {
+function countsTable({ name, totals, classes, since }, isKnown) {
   const measures = Object.keys(totals), isZone = "present" in totals;
   const cells = (row) => measures.map((measure) => element("td", measure === "present" && !isKnown ? "?" : row[measure].toLocaleString()));
   const rows = Object.entries(classes), several = rows.length > 1;
   return element(
     `table.${isZone ? "zone" : "line"}`,
     element("tr", element("th.place", name), ...measures.map((measure) => element("th", measureWord(measure, isZone)))),
-    element("tr.total", element("th", rows.length === 1 ? rows[0][0] : "all"), ...cells(totals)),
+    element("tr.total", element("th", (rows.length === 1 ? rows[0][0] : "all") + (since ? `, since ${dayOrTime(since)}` : "")), ...cells(totals)),
     ...(several ? rows : []).map(([label, row]) => element("tr", element("th", label), ...cells(row))),
   );
 }

@@ -1,5 +1,6 @@
 // Following the runner's status, and saying so when there is none.
 const STATUS_MS = 1000, STATUS_TIMEOUT_MS = 4000;
+const historyPanel = new HistoryPanel(find("#history"));
 let cards = [], last = null;
 
 function showNotice(lines, tone) {
@@ -17,6 +18,7 @@ function showStatus(status) {
   }
   last = { ...status, heard: new Date() };
   status.sources.forEach((source, index) => cards[index].show(source, status));
+  historyPanel.follow(status);
   setText(find("#identity"), `${status.model} · version ${status.version}`);
   showNotice([...status.faults, ...status.warnings], status.faults.length ? "bad" : "wait");
 }

@@ -8,6 +8,15 @@ const measureWord = (measure, isZone) => (isZone ? ZONE_WORDS[measure] : heading
 const sentence = (text) => text.trim().replace(/^./, (letter) => letter.toUpperCase()).replace(/[^.?]$/, "$&.");
 const shapeName = (shape) => shape.name || shape.kind;
 
+const HOUR = { hour: "numeric", minute: "2-digit" }, DATE = { month: "short", day: "numeric" };
+const formatted = (seconds, options) => new Date(seconds * 1000).toLocaleString([], options);
+
+function dayOrTime(seconds) {
+  const [then, now] = [new Date(seconds * 1000), new Date()];
+  if (then.toDateString() === now.toDateString()) return formatted(seconds, HOUR);
+  return formatted(seconds, then.getFullYear() === now.getFullYear() ? DATE : { ...DATE, year: "numeric" });
+}
+
 // A source's badge, its tone, and why it is not simply up. `status` is null while the runner does not answer.
 function verdict(source, status) {
   if (source.state === "ended") return ["ended", "quiet", sentence(source.problem || "the recording has ended")];
