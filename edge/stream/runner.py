@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -178,28 +177,6 @@ class Runner:
             output_problems=output_problems(self._outputs.all),
         )
 
-    def _watch(self, stack: ExitStack) -> list[Callable[[], None]]:
-        """Start the server and the windows. Gives functions that wait for their viewers after the last result."""
-        config, waits = self.config, list[Callable[[], None]]()
-        images = [len(source.images) if isinstance(source, Recording) else 0 for source in self.sources]
-        if config.show:
-            from edge.watch.window import Windows
-
-            windows = stack.enter_context(closing(Windows(self.state, self.painter, self.stop)))
-            waits += [windows.wait] if all(images) else []
-        if web := config.web:
-            from edge.watch.server import WebServer
-            from edge.watch.site import Site
-
-            site = Site(self.state, self.painter, self._places, config.history or None, with_page=web.page)
-            server = stack.enter_context(closing(WebServer(web, site)))
-            self.url, self.link = server.url, server.link
-            # A batch of images that goes to files must still end by itself.
-            is_batch = sum(images) > 1 and bool(config.jsonl or config.save or config.reports_events)
-            stays = web.page and all(images) and not is_batch and config.pace is not False
-            waits.append(partial(site.see_viewers_off, until_stopped=stays))
-        return waits
-
     def _run(self) -> Generator[Result, None, None]:
         with ExitStack() as stack:
             stack.callback(cv2.setNumThreads, cv2.getNumThreads())
@@ -207,7 +184,12 @@ class Runner:
             outputs = stack.enter_context(ExitStack())
             for output in self._outputs.all:
                 outputs.callback(output.close)
-            waits = self._watch(stack)
+            waits = list[Callable[[], None]]()
+            if self.config.web or self.config.show:
+                from edge.stream.viewers import open_viewers
+
+                parts = self.sources, self.state, self.painter, self._places, self.stop
+                waits, self.url, self.link = open_viewers(stack, self.config, *parts)
             self._outputs.start()
             if self._live:
                 stack.callback(self._live.close)

@@ -89,7 +89,8 @@ class State(NamedTuple):
             return "loading the model"
         working = [source.line() for source in self.sources if source.state == "up"]
         parts = " | ".join([*self.problems, *working, *self.warnings])
-        return UNHEALTHY + parts if self.problems else parts or "waiting for frames"
+        idle = "finished" if self.finishing else "waiting for frames"
+        return UNHEALTHY + parts if self.problems else parts or idle
 
 
 ReadState = Callable[[], State]

@@ -1,4 +1,4 @@
-"""What the page shows, in each state. Screenshots are left in each test's temporary folder."""
+"""What the page shows, in each state."""
 
 import threading
 
@@ -18,14 +18,13 @@ from tests.toy import scene
 pytestmark = needs_chromium
 
 
-def expect_state(pages, state, reason, tmp_path):
-    for number, page in enumerate(pages):
+def expect_state(pages, state, reason):
+    for page in pages:
         expect(page.locator(".state").first).to_have_text(state)
         expect(page.locator(".reason").first).to_contain_text(reason)
-        page.screenshot(path=tmp_path / f"{state}-{number}.png", full_page=True)
 
 
-def test_each_source_shows_its_picture_and_counts_or_that_it_is_down(browser, model, mjpeg, tmp_path):
+def test_each_source_shows_its_picture_and_counts_or_that_it_is_down(browser, model, mjpeg):
     camera, portrait = mjpeg(ALL_THREE, fps=10).start(), mjpeg(scene(128, 256, [("blue", 1, 1)]), fps=5).start()
     sources = Source(source=camera.url, name=HOSTILE), Source(source=portrait.url, name="yard")
     settings = {"model": model, "web": Web(port=0), "zones": [Zone("<i>all</i>")], "lines": [Line("gate", MIDDLE)]}
@@ -46,10 +45,10 @@ def test_each_source_shows_its_picture_and_counts_or_that_it_is_down(browser, mo
             assert other.locator(".view").bounding_box()["height"] < 0.8 * page.viewport_size["height"]
         left, right = (each.bounding_box() for each in pages[0].locator(".source").all())
         assert left["y"] == right["y"] and left["width"] + right["width"] > 0.9 * pages[0].viewport_size["width"]
-        expect_state(pages, "up", "", tmp_path)
+        expect_state(pages, "up", "")
 
         camera.close()
-        expect_state(pages, "down", ".", tmp_path)
+        expect_state(pages, "down", ".")
         for page in pages:
             card = page.locator(".source").first
             expect(card.locator(".row")).to_have_text("In viewunknown")
@@ -58,27 +57,25 @@ def test_each_source_shows_its_picture_and_counts_or_that_it_is_down(browser, mo
             expect(page.locator(".state").last).to_have_text("up")
 
 
-def test_no_badge_is_green_while_the_model_loads_or_is_stuck_or_the_runner_is_gone(
-    browser, model, mjpeg, monkeypatch, tmp_path
-):
+def test_no_badge_is_green_while_the_model_loads_or_is_stuck_or_the_runner_is_gone(browser, model, mjpeg, monkeypatch):
     working, detect = threading.Event(), Detector.detect
     monkeypatch.setattr(Detector, "detect", lambda *arguments: working.wait(60) and detect(*arguments))
     runner = Runner(mjpeg(fps=10).start().url, model=model, web=Web(port=0), workers=1, threads=1)
     with consuming(runner), on_both(browser, wait_for(lambda: runner.url)) as pages:
-        expect_state(pages, "loading", "The model is loading", tmp_path)
+        expect_state(pages, "loading", "The model is loading")
         working.set()
-        expect_state(pages, "up", "", tmp_path)
+        expect_state(pages, "up", "")
         working.clear()
         monkeypatch.setattr(monitor, "STALLED_SECONDS", 60)
-        expect_state(pages, "waiting", "No result for", tmp_path)
+        expect_state(pages, "waiting", "No result for")
         monkeypatch.setattr(monitor, "STALLED_SECONDS", 2)
-        expect_state(pages, "stalled", "No result for", tmp_path)
+        expect_state(pages, "stalled", "No result for")
         monkeypatch.setattr(monitor, "_STUCK_SECONDS", 2)
-        expect_state(pages, "stuck", "The model has not answered", tmp_path)
+        expect_state(pages, "stuck", "The model has not answered")
         monkeypatch.undo()
         working.set()
         runner.stop()
-        expect_state(pages, "unknown", "does not answer", tmp_path)
+        expect_state(pages, "unknown", "does not answer")
         expect(pages[1].get_by_role("status")).to_contain_text("These pictures and counts are from")
 
 
@@ -91,7 +88,7 @@ def test_the_end_of_a_recording_is_no_crash(browser, model, tmp_path):
             with pages[0].expect_response("**/status?editing"):
                 pass
             with consuming(runner):
-                expect_state(pages, "ended", "The recording has ended", tmp_path)
+                expect_state(pages, "ended", "The recording has ended")
                 press(pages[0], "Close")  # the runner has waited for this
                 for page in pages:
                     expect(page.get_by_role("status")).to_contain_text("the runner has finished")
@@ -111,7 +108,7 @@ def test_one_image_stays_to_be_looked_at_behind_the_token(browser, model, tmp_pa
                     press(page, "Open")
                     expect(page.locator("#notice")).to_have_text(notice)
                 expect(page.locator(".box")).to_have_count(3)
-            expect_state(pages, "ended", "", tmp_path)
+            expect_state(pages, "ended", "")
         assert lines.read_text().count("\n") == 1
 
 

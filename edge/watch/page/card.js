@@ -105,7 +105,7 @@ function countsTable({ name, totals, classes, since }, isKnown) {
   return element(
     `table.${isZone ? "zone" : "line"}`,
     element("tr", element("th.place", name), ...measures.map((measure) => element("th", measureWord(measure, isZone)))),
-    element("tr.total", element("th", (rows.length === 1 ? rows[0][0] : "all") + (since ? `, since ${dayOrTime(since)}` : "")), ...cells(totals)),
+    element("tr.total", element("th", [rows.length === 1 && rows[0][0], since && `since ${dayOrTime(since)}`].filter(Boolean).join(", ") || "all"), ...cells(totals)),
     ...(several ? rows : []).map(([label, row]) => element("tr", element("th", label), ...cells(row))),
   );
 }

@@ -27,6 +27,12 @@ function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
 
+// A button that is replaced between press and release loses its click.
+function setChildren(parent, children) {
+  const isSame = children.length === parent.children.length && children.every((child, index) => child.isEqualNode(parent.children[index]));
+  if (!isSame) parent.replaceChildren(...children);
+}
+
 // Each choice is a value and its text.
 function setOptions(select, choices) {
   const key = JSON.stringify(choices), chosen = select.value;

@@ -115,9 +115,9 @@ class Editor {
     card.draw();
     if (!draft) return;
     const { shape, isDrawing } = draft, configured = card.saved.configured;
-    find(".shapes").replaceChildren(...draft.shapes.map((each, index) => {
+    setChildren(find(".shapes"), draft.shapes.map((each, index) => {
       const selector = `button.chip.${each.kind}${this.problemOf(each) ? ".faulty" : ""}`;
-      return Object.assign(button(selector, () => { draft.choose(index); this.render(); }, shapeName(each)), { ariaPressed: each === shape });
+      return Object.assign(button(selector, () => { this.draft.choose(index); this.render(); }, shapeName(each)), { ariaPressed: each === shape });
     }));
     setText(find(".configured"), configured.length ? `From the configuration file, and changed only there: ${configured.map(shapeName).join(", ")}.` : "");
     const moving = shape?.kind === "line" ? "Drag the line or its ends." : "Drag the shape or its corners. A small dot adds a corner.";
@@ -138,7 +138,7 @@ class Editor {
       if (typed !== (value ?? "")) input.value = value ?? ""; // otherwise leave the caret where it is
     }
     const offered = [...new Set([...card.saved.classes.filter((name) => card.saved.classes.length <= 6 || card.seen.has(name)), ...chosen])];
-    find(".classes").replaceChildren(...offered.map((name) => {
+    setChildren(find(".classes"), offered.map((name) => {
       const chip = button("button.chip", () => { this.toggleClass(name); this.changed(); }, name);
       return Object.assign(chip, { ariaPressed: chosen.includes(name) });
     }));

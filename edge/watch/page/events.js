@@ -23,10 +23,10 @@ class Tile {
   }
 
   // The picture and the clip are written some time after the event.
-  show(event) {
+  show(event, withSource) {
     this.event = event;
     setText(this.find(".what"), eventWords(event));
-    setText(this.find(".when"), `${eventTime(event)} · ${event.source}`);
+    setText(this.find(".when"), eventTime(event) + (withSource ? ` · ${event.source}` : ""));
     this.find(".has-clip").hidden = !event.clip;
     this.root.disabled = !event.picture && !event.clip;
     if (event.picture) this.loading ??= this.load().catch(() => { this.loading = null; });

@@ -69,7 +69,7 @@ class HistoryPanel {
   showEvents(events, more) {
     const isSame = String(events.map((event) => event.id)) === String([...this.tiles.keys()]);
     this.tiles = new Map(events.map((event) => [event.id, this.tiles.get(event.id) ?? new Tile()]));
-    for (const event of events) this.tiles.get(event.id).show(event);
+    for (const event of events) this.tiles.get(event.id).show(event, this.hasSeveralSources);
     if (!isSame) this.find(".events").replaceChildren(...[...this.tiles.values()].map((tile) => tile.root));
     this.find(".no-events").hidden = events.length > 0;
     this.find(".older").disabled = !more;
@@ -83,7 +83,7 @@ class HistoryPanel {
       (byPlace.get(key) ?? byPlace.set(key, []).get(key)).push(period);
     }
     const watched = [...byPlace.values()].filter((own) => own.some((period) => period.counts));
-    this.find(".charts").replaceChildren(...watched.slice(0, MOST_CHARTS).map((own) => {
+    setChildren(this.find(".charts"), watched.slice(0, MOST_CHARTS).map((own) => {
       const title = this.hasSeveralSources ? `${own[0].source} · ${own[0].place}` : own[0].place;
       return chart(title, own, by, (period, text) => this.choose(period, `${title}, ${text}`));
     }));
