@@ -40,7 +40,7 @@ def replay_over_a_day(config: Config, history: Path) -> None:
     spans = {Span(*place, first, last): last for place in places for first, last in watched}
     totals = Counter((e.source, e.place, e.label, measure_of(e)) for e, *_ in entries)
     totals |= {(*key[:3], "left"): count for key, count in totals.items() if key[3] == "entered"}
-    with closing(Store(history / FILE_NAME, None, now)) as store:
+    with closing(Store(history / FILE_NAME, None)) as store:
         store.save(entries, spans, totals, 0)
 
 
