@@ -112,9 +112,11 @@ def _judge(status: int, retry_after: str) -> _Failure | None:
 class Poster:
     """An output. Events leave one at a time, in order, each until it is taken or refused."""
 
+    stopped = ""  # a server that fails is only a warning, as its events wait
+
     def __init__(self, settings: Webhook, name: str, chosen: Callable[[Event], bool], *, live: bool) -> None:
         self.name, self._receiver, self._chosen, self._live = name, _Receiver(settings, name), chosen, live
-        self.lost, self.stopped = 0, ""
+        self.lost, self.problem = 0, ""
         self._waiting: deque[Event] = deque(maxlen=settings.queue)
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
@@ -125,7 +127,7 @@ class Poster:
             with self._changed:
                 self._thread = self._thread or start_thread(self._post_all)
                 if not self._live:  # a recording waits for a server that works
-                    self._changed.wait_for(lambda: len(self._waiting) != self._waiting.maxlen or self.stopped)
+                    self._changed.wait_for(lambda: len(self._waiting) != self._waiting.maxlen or self.problem)
                 if len(self._waiting) == self._waiting.maxlen:
                     if not self.lost:
                         log.warning("the queue of %s is full, so the oldest events are lost", self.name)
@@ -148,9 +150,9 @@ class Poster:
         delay, tries = FIRST_RETRY_SECONDS, 0
         while failure := self._receiver.post(body, key):
             with self._changed:
-                if failure.reason != self.stopped:
+                if failure.reason != self.problem:
                     log.warning("%s fails: %s", self.name, failure.reason)
-                self.stopped, tries = failure.reason, tries + 1
+                self.problem, tries = failure.reason, tries + 1
                 self._changed.notify_all()
                 if tries >= failure.tries:
                     self.lost += 1
@@ -158,9 +160,9 @@ class Poster:
                 if self._changed.wait_for(lambda: self._is_closed, max(delay, failure.wait)):
                     return
             delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
-        if self.stopped:
+        if self.problem:
             log.info("%s works again", self.name)
-        self.stopped = ""
+        self.problem = ""
 
     def close(self) -> None:
         def is_done() -> bool:
@@ -168,7 +170,7 @@ class Poster:
 
         with self._changed:
             if not self._live:
-                self._changed.wait_for(lambda: is_done() or self.stopped)
+                self._changed.wait_for(lambda: is_done() or self.problem)
             self._changed.wait_for(is_done, _CLOSE_SECONDS)
             if undelivered := self.lost + len(self._waiting) + self._is_sending:
                 log.warning("%d events did not reach %s", undelivered, self.name)

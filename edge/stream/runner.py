@@ -175,6 +175,7 @@ class Runner:
             lost={output.name: output.lost for output in self._outputs.all},
             broker=BrokerState(publisher.connected, len(publisher.waiting), publisher.problem) if publisher else None,
             output_problems=output_problems(self._outputs.all),
+            output_warnings=[f"{hook.name} fails: {hook.problem}" for hook in self._outputs.webhooks if hook.problem],
         )
 
     def _run(self) -> Generator[Result, None, None]:

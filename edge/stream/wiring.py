@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from edge.outputs.history.recorder import Recorder
     from edge.outputs.mqtt import Publisher
     from edge.outputs.snapshots import Snapshots
+    from edge.outputs.webhook import Poster
 
 T = TypeVar("T")
 _WAITING_LINES = 256
@@ -33,6 +34,7 @@ class Outputs(NamedTuple):
     snapshots: Snapshots | None
     publisher: Publisher | None
     history: Recorder | None
+    webhooks: list[Poster]
 
     def start(self) -> None:
         """The history comes first, so that MQTT never tells totals of 0."""
@@ -106,19 +108,20 @@ def open_outputs(
         outputs += [*writers, history]  # they close in reverse, and the history has last clips to hand over
     elif config.clips:
         raise UserError("clips are kept in the history; add --history DIR, or `history` to the configuration")
+    webhooks = []
     for number, hook in enumerate(config.webhooks, 1):
         from edge.outputs.choosing import chooser
         from edge.outputs.webhook import Poster
 
         name = f"webhook {number}"
-        outputs.append(Poster(hook, name, chooser(hook, name, counters, painter.class_names), live=live))
+        webhooks.append(Poster(hook, name, chooser(hook, name, counters, painter.class_names), live=live))
     if config.mqtt:
         try:
             from edge.outputs.mqtt import Publisher
         except ModuleNotFoundError as error:
             raise UserError(f"MQTT needs paho-mqtt 2; run: {install_command('service')}") from error
         outputs.append(publisher := Publisher(config.mqtt, counters))
-    return Outputs(outputs, snapshots, publisher, history)
+    return Outputs(outputs + webhooks, snapshots, publisher, history, webhooks)
 
 
 def _open_history(

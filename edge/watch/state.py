@@ -64,6 +64,7 @@ class State(NamedTuple):
     lost: Mapping[str, int]  # by output
     broker: BrokerState | None
     output_problems: Sequence[str] = ()  # outputs that are stuck, and a recording that has stopped
+    output_warnings: Sequence[str] = ()  # webhooks that fail
 
     @property
     def problems(self) -> list[str]:
@@ -81,7 +82,7 @@ class State(NamedTuple):
             found.append(f"MQTT is down, and {broker.waiting} events wait: {broker.problem or 'connecting'}")
         elif broker and broker.problem:
             found.append(f"MQTT: {broker.problem}")
-        return found
+        return [*found, *self.output_warnings]
 
     def line(self) -> str:
         """For the terminal and systemd."""

@@ -66,6 +66,9 @@ def deploy(bundles, tmp_path, monkeypatch):
         ('save = "/tmp/a.mp4"', "cannot write save"),
         ('[[sources]]\nsource = "clip.mp4"', "clip.mp4 is not packed"),
         ('[[sources]]\nsource = "/home/pi/clip.mp4"', "home folders are hidden"),
+        ('history = "/home/pi/history"', "cannot write history"),
+        ("history = false\n[clips]", "clips are kept in the history"),
+        ('[[webhooks]]\nurl = "hooks.invalid"', "url of webhook 1"),
         ("show = true", "no display"),
         ("[web]\nport = 80", "1024 or more"),
     ],
@@ -165,3 +168,10 @@ def test_hosts_go_in_turn_until_one_fails(deploy, caplog, second, standing):
 def test_several_hosts_cannot_share_one_topic(deploy):
     with pytest.raises(UserError, match="HOSTNAME"):
         deploy("[mqtt]\nhost = 'b'\ntopic = 'cam'" + CAMERA, "--ssh", "false", "--host", "one", "two")
+
+
+def test_clips_and_webhooks_are_packed_with_the_services_own_history(deploy, tmp_path):
+    write_certificate(tmp_path)
+    unpacked = deploy('[clips]\n[[webhooks]]\nurl = "${HOOK}"\nca_file = "cert.pem"' + CAMERA)
+    (hook,) = read_config(unpacked / "config.toml").webhooks
+    assert hook.ca_file.read_bytes() == (tmp_path / "cert.pem").read_bytes()

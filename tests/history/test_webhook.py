@@ -16,7 +16,7 @@ from edge.config import read_config
 from edge.config.choices import Webhook
 from edge.outputs import webhook
 from edge.outputs.webhook import Poster
-from tests.act.rigs import events_of, write_crossing
+from tests.act.rigs import events_of, running, wait_for_more, write_crossing
 from tests.stream.rigs import wait_for
 from tests.stream.test_tls import certificate
 
@@ -103,7 +103,7 @@ def test_failures_are_retried_in_order_under_one_key():
         output = poster(server.url, range(3), timeout=1)
         wait_for(lambda: len(server.posts) == 7)
         output.close()
-    assert (frames_of(server), output.lost, output.stopped) == ([0] * 5 + [1, 2], 0, "")
+    assert (frames_of(server), output.lost, output.problem) == ([0] * 5 + [1, 2], 0, "")
     assert len({headers["Idempotency-Key"] for _, headers, _ in server.posts}) == 3
 
 
@@ -119,7 +119,7 @@ def test_what_is_refused_does_not_hold_up_the_rest(caplog):
 def test_the_queue_keeps_the_newest():
     with receiving(*[503] * 1000) as server:
         output = poster(server.url, range(100), queue=3)
-        wait_for(lambda: "503" in output.stopped)
+        wait_for(lambda: "503" in output.problem)
         server.answers.clear()
         wait_for(lambda: 99 in frames_of(server))
         output.close()
@@ -132,7 +132,7 @@ def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
     certificate(pem := tmp_path / "server.pem", "IP:127.0.0.1")
     with receiving(pem=pem) as server:
         outputs = poster(server.url, [1]), poster(server.url, [2], ca_file=pem)
-        wait_for(lambda: "not trusted" in outputs[0].stopped and server.posts)
+        wait_for(lambda: "not trusted" in outputs[0].problem and server.posts)
         for output in outputs:
             output.close()
     assert frames_of(server) == [2]
@@ -153,3 +153,14 @@ def test_mistakes_show_no_secret(settings):
     with pytest.raises(UserError) as error:
         poster(frames=(), **settings)
     assert SECRET not in str(error.value)
+
+
+def test_a_failing_server_is_a_warning_and_detection_goes_on(model, mjpeg):
+    with (
+        receiving(*[503] * 1000) as server,
+        running(mjpeg().start().url, model=model, webhooks=[Webhook(server.url)]) as (runner, results),
+    ):
+        assert wait_for(lambda: runner.state().warnings) == ["webhook 1 fails: it answers 503; check the server"]
+        wait_for_more(results)
+        assert not runner.state().problems
+        server.answers.clear()

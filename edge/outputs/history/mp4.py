@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -72,6 +73,6 @@ def _copy(packets: Sequence[Packet], template: VideoStream, size: Size, path: Pa
             copy = av.Packet(packet.data)
             copy.stream, copy.time_base = stream, _TICK
             copy.dts, copy.pts = round(dts / _TICK), round(pts / _TICK)
-            if hasattr(av.Packet, "is_disposable"):  # an older PyAV cannot mark keyframes, and then all seem to be
-                copy.is_keyframe = packet.is_keyframe
+            with suppress(AttributeError):  # PyAV 10 sets neither
+                copy.is_keyframe, copy.duration = packet.is_keyframe, round(_USUAL_STEP / _TICK)
             container.mux(copy)
