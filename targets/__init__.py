@@ -30,6 +30,7 @@ class Target(NamedTuple):
     scheme: Scheme | None  # None is float
     gpu_workers: int = 0  # on a GPU: one prepares a frame while another's is being inferred
     stand_in: str | None = None  # the target whose runtime runs this one's bundles on a workstation
+    canvases: tuple[tuple[float, float], ...] = ()  # for changed regions, as shares of the input's long side
 
     @property
     def checked_on(self) -> "Target":
@@ -43,11 +44,14 @@ class Target(NamedTuple):
         return session
 
 
+# Each canvas is another copy of the model: 10 MB in LiteRT, up to 40 MB in OpenVINO, and an engine in TensorRT.
+_FEW = ((0.5, 0.35), (0.3, 0.6))
+_MANY = ((0.2, 0.2), (0.45, 0.25), (0.25, 0.55), (0.5, 0.35), (0.35, 0.6), (0.5, 0.6))
 # XNNPACK fuses a whole activation into one look-up table, unless it has a gain per channel. OpenVINO fuses gains too.
-RPI = Target("rpi", "LiteRT", "targets.litert", Scheme(integer_only=True, equalised_share=0.45))
-INTEL = Target("intel", "OpenVINO", "targets.openvino", Scheme(saturates=True))
+RPI = Target("rpi", "LiteRT", "targets.litert", Scheme(integer_only=True, equalised_share=0.45), canvases=_MANY)
+INTEL = Target("intel", "OpenVINO", "targets.openvino", Scheme(saturates=True), canvases=_FEW)
 JETSON = Target(
     "jetson", "TensorRT", "targets.tensorrt.session", Scheme(symmetric=True, equalised_share=0.92), 2, "onnx"
 )
-FLOAT = Target("onnx", "onnxruntime", "targets.onnxruntime", None)
+FLOAT = Target("onnx", "onnxruntime", "targets.onnxruntime", None, canvases=_FEW)
 TARGETS = {target.name: target for target in (RPI, INTEL, JETSON, FLOAT)}

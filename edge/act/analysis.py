@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from edge.act.counters import PlaceCounter
 from edge.act.filters import DetectionFilter
 from edge.act.results import Result
-from edge.act.settings import WHOLE_PICTURE
+from edge.act.settings import WHOLE_PICTURE, Points
 from edge.detection.drawing import draw_outline
 from edge.detection.shapes import Size
 from targets.runtime import Pixels
@@ -20,6 +20,11 @@ class Analysis:
 
     def __init__(self, detection_filter: DetectionFilter) -> None:
         self._filter = detection_filter
+
+    @property
+    def blind_spots(self) -> Sequence[Points]:
+        """The masks in which no class at all is wanted."""
+        return self._filter.blind_spots
 
     def analyse(self, result: Result) -> Result:
         """It must get the source's results in order."""

@@ -51,6 +51,7 @@ class DetectionFilter:
     def __init__(self, limits: Sequence[Limits], masks: Sequence[Mask], class_names: Sequence[str]) -> None:
         self._limits = limits
         self.masks = [(Outline(mask.points), chosen_ids(mask.classes, class_names)) for mask in masks]
+        self.blind_spots = [mask.points for mask in masks if mask.classes is None]
         self.mask_names = [mask.name for mask in masks]
 
     def __call__(self, found: Detections, size: Size) -> list[Sighting]:

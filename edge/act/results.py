@@ -1,5 +1,6 @@
 """What the runner and the tracker give for each frame."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from edge.act.events import Event
@@ -17,6 +18,11 @@ class Result(NamedTuple):
     def track_ids(self) -> Indices | None:
         """One for each detection when tracking is on, and -1 until its track is confirmed."""
         return self.detections.track_ids
+
+    @property
+    def regions(self) -> Sequence[Sequence[float]] | None:
+        """With `skip_still`, the boxes that the model looked in. None if it looked at the whole frame."""
+        return self.frame.regions
 
     def to_dict(self) -> dict[str, Any]:
         """The fields of the frame's JSON line, and its events."""

@@ -136,7 +136,7 @@ class Tracker(Analysis):
         """A double is a box that is also there under a better class. It gets no id."""
         stats, size = frame.stats, frame.picture.size
         sightings = self._filter(found, size)
-        seen, ended = self._tracks.update(sightings, frame.position, fresh=not frame.reused)
+        seen, ended = self._tracks.update(sightings, frame.position, frame.regions, frame.carried)
         now = Moment(stats.name, frame.number, frame.time, frame.position, size, stats.is_video)
         with self._turn:
             events = tuple(event for counter in self.counters for event in counter.update(now, seen, ended))

@@ -1,7 +1,7 @@
 """Following objects from frame to frame, by the ByteTrack method (Zhang et al., 2022)."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class Sighting(NamedTuple):
     score: float
     class_id: int
     strong: bool  # whether the score passes its class's threshold
+    fresh: bool = True  # false if it is carried over from an earlier frame
 
 
 class Track:
@@ -61,6 +62,7 @@ class Track:
         return self.stood >= _PARKED_SECONDS and self.confirmed
 
     def miss(self, fresh: bool) -> None:
+        self.passes += fresh
         self.misses += fresh or not self.misses
         if self.parked:  # what slid in front of it bent its last boxes, and so its speed
             self.expected, self._speeds = self.spots[-1], (0.0,) * 4
@@ -75,7 +77,7 @@ class Track:
         self._variances = position, both + steps * speed, speed + steps * _SPEED_NOISE
         self.unseen += seconds
 
-    def see(self, sighting: Sighting, fresh: bool) -> None:
+    def see(self, sighting: Sighting) -> None:
         position, both, speed = self._variances
         gain, push = position / (position + 1), both / (position + 1)
         (x1, y1, x2, y2), (a, b, c, d), box = self.expected, self._speeds, sighting.box
@@ -85,7 +87,8 @@ class Track:
         self._variances = gain, push, speed - push * both
         self._note_spot(box)
         self.latest, self.unseen, self.misses = sighting, 0.0, 0
-        if fresh:
+        if sighting.fresh:
+            self.passes += 1
             self.hits, self._best_score = self.hits + sighting.strong, max(self._best_score, sighting.score)
             votes = self._votes[sighting.class_id] = self._votes.get(sighting.class_id, 0) + sighting.score
             if votes > self._votes[self.class_id]:
@@ -109,28 +112,37 @@ class Tracks:
         self._position = 0.0
 
     def update(
-        self, sightings: Sequence[Sighting], position: float, fresh: bool = True
+        self,
+        sightings: Sequence[Sighting],
+        position: float,
+        regions: Sequence[Box] | None = None,
+        carried: Container[int] = (),
     ) -> tuple[list[Track], list[Track]]:
-        """The tracks that are in this frame, and those that have ended. `fresh` is false for a reused result."""
+        """The tracks that are in this frame, and those that have ended.
+
+        If the model looked only in `regions`, the rows in `carried` are an earlier frame's. Those confirm no track,
+        and none ends for being absent where the model did not look.
+        """
         seconds, self._position = min(max(position - self._position, 0), self._memory), position
         for track in self._tracks:
             track.advance(seconds)
-            track.passes += fresh
+        if carried:
+            sightings = [each._replace(fresh=each.row not in carried) for each in sightings]
         sightings = _one_for_each_object(sightings)
         strong, weak = [each for each in sightings if each.strong], [each for each in sightings if not each.strong]
         recent, long_hidden = list[Track](), list[Track]()
         for track in self._tracks:
             (long_hidden if track.parked and self._is_overdue(track, self._memory) else recent).append(track)
-        waiting, strong = _associate(recent, strong, _LOOSE_IOU, fresh)
-        long_hidden, strong = _associate(long_hidden, strong, _SLIVER_IOU, fresh, in_place=True)
+        waiting, strong = _associate(recent, strong, _LOOSE_IOU)
+        long_hidden, strong = _associate(long_hidden, strong, _SLIVER_IOU, in_place=True)
         if waiting:
             in_view = [track for track in waiting if not track.misses and track.hits >= _TRUSTED_HITS]
-            found = set(in_view).difference(_associate(in_view, weak, _TIGHT_IOU, fresh)[0])
+            found = set(in_view).difference(_associate(in_view, weak, _TIGHT_IOU)[0])
             waiting = [track for track in waiting if track not in found]
-            waiting, strong = _associate(waiting, strong, _LOOSE_IOU, fresh, widened=True)
+            waiting, strong = _associate(waiting, strong, _LOOSE_IOU, widened=True)
         waiting = waiting + long_hidden
         for track in waiting:
-            track.miss(fresh)
+            track.miss(fresh=regions is None or any(shared_area(track.latest.box, each) > 0 for each in regions))
         if ended := [track for track in waiting if self._has_ended(track)]:
             self._tracks = [track for track in self._tracks if not self._has_ended(track)]
         self._tracks += map(Track, strong)
@@ -176,7 +188,6 @@ def _associate(
     tracks: list[Track],
     sightings: list[Sighting],
     least: float,
-    fresh: bool,
     *,
     widened: bool = False,
     in_place: bool = False,
@@ -201,7 +212,7 @@ def _associate(
             gains.append((row, column, iou * _OTHER_CLASS_DISCOUNT))
     pairs = best_pairs(gains)
     for column, row in pairs.items():
-        tracks[row].see(sightings[column], fresh)
+        tracks[row].see(sightings[column])
     taken = set(pairs.values())
     return (
         [track for row, track in enumerate(tracks) if row not in taken],

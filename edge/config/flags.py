@@ -31,6 +31,7 @@ def _parser() -> Parser:
     add("--source", nargs="+", action="extend", metavar="FILE|FOLDER|URL", help="videos, images, RTSP or HTTP streams")
     add("--size", metavar="WxH", help="frame size to ask of the cameras")
     add("--fps", type=float, help="frame rate to ask of the cameras (default: 30)")
+    add("--crop", type=float, nargs=4, metavar=tuple("LTRB"), help="look only between these edges, each from 0 to 1")
     add("--ca-file", type=Path, metavar="FILE", help="the certificate or authority to trust for rtsps, rtmps and https")
     switch("--verify-tls", help="check those streams' certificates (default: yes)")
     add("--model", type=Path, metavar="DIR", help="a bundle (default: this machine's, from build/)")
@@ -56,8 +57,9 @@ def _parser() -> Parser:
     add("--state", type=Path, metavar="DIR", help="where the page saves shapes (default: ~/.local/state/edge-yolo)")
     switch("--show", help="show the results in a window")
     switch("--pace", help="play recordings at their own speed (default: with --show or the page)")
-    switch("--skip-still", help="reuse the last result while the scene does not change")
-    add("--still-interval", type=float, metavar="S", help=f"seconds between forced passes ({Config.still_interval})")
+    switch("--skip-still", help="run the model only where the picture has changed")
+    add("--still-interval", type=float, metavar="S", help=f"seconds between whole frames ({Config.still_interval})")
+    switch("--show-regions", help="outline where --skip-still looked, in the page, the window and saved pictures")
     add("--workers", type=int, help="frames in detection at once (default: chosen for the source)")
     add("--threads", type=int, help="threads of each worker (default: the cores, shared out)")
     add("--config", type=Path, metavar="FILE", help="a TOML file of these settings, which flags override")
@@ -76,6 +78,8 @@ def configure(arguments: list[str] | None = None) -> Config:
         if tls.setdefault("verify_tls", True) is False:  # each flag overrides the other's setting in the file
             tls.setdefault("ca_file", None)
         sources = [source if source.is_camera else replace(source, **tls) for source in sources]
+    if "crop" in flags:
+        sources = [replace(source, crop=tuple(flags["crop"])) for source in sources]
     if "classes" in flags:
         flags["classes"] = comma_separated(flags["classes"])
     if "serve" in flags:

@@ -25,6 +25,7 @@ class Source:
     fps: float | None = None
     ca_file: Path | None = None  # the authority to trust for this URL, instead of the system's
     verify_tls: bool = True
+    crop: tuple[float, ...] | None = None  # the part to look at: left, top, right and bottom, from 0 to 1
 
     def __post_init__(self) -> None:
         if (self.camera is None) == (not self.source):
@@ -35,6 +36,14 @@ class Source:
             raise UserError("size and fps are requests to a camera; leave them out for files and network streams")
         if self.ca_file and not self.verify_tls:
             raise UserError("a source has both ca_file and verify_tls = false, which would ignore it; leave one out")
+        if self.crop is not None and not (
+            len(self.crop) == 4 and 0 <= self.crop[0] < self.crop[2] <= 1 and 0 <= self.crop[1] < self.crop[3] <= 1
+        ):
+            raise UserError("crop needs left, top, right and bottom from 0 to 1; divide pixels by the width and height")
+
+    @property
+    def window(self) -> tuple[float, float, float, float] | None:
+        return (self.crop[0], self.crop[1], self.crop[2], self.crop[3]) if self.crop else None
 
     @property
     def is_camera(self) -> bool:
@@ -64,7 +73,7 @@ class Config:
     save: Path | None = None
     overwrite: bool = False
     skip_still: bool = False
-    still_interval: float = 5  # seconds between forced passes
+    still_interval: float = 5  # seconds between whole frames
     track: bool = False
     track_memory: float = 2  # seconds
     thresholds: tuple[Threshold, ...] = ()
@@ -80,6 +89,7 @@ class Config:
     pace: bool | None = None
     save_mb: float | None = None
     state: Path | None = None  # the folder for what the page saves
+    show_regions: bool = False  # in annotated pictures
     input_size: int | str | None = None  # instead of the bundle's own
     history: Path | Literal[False] | None = None  # false turns off a service's
     history_mb: float | None = None

@@ -104,6 +104,12 @@ class Detector:
             found = self.decode(self.infer(canvas), letterbox, selection)
         return Detections(found.xyxy, found.scores, found.class_ids, self.class_names)
 
+    def detect_on_canvas(self, canvas: Pixels, selection: Selection) -> Detections:
+        """For pixels that already have an input's size."""
+        size = Size(canvas.shape[1], canvas.shape[0])
+        with self._turn:
+            return self.decode(self.infer(canvas), letterbox_for(size, (size,)), selection)
+
     def load(self, size: Size) -> Session:
         """Load the model for one of the bundle's input sizes. Otherwise the first image that needs it does."""
         if size not in self._sessions:

@@ -23,7 +23,7 @@ class Letterbox:
         self.source, self.canvas = source, canvas
         self.scaled = scaled_size(shape or source, canvas)
         spare_x, spare_y = canvas.width - self.scaled.width, canvas.height - self.scaled.height
-        left, top = spare_x // 2, spare_y // 2
+        self.corner = left, top = spare_x // 2, spare_y // 2
         self._border = (top, spare_y - top, left, spare_x - left)
         self._offset = np.array([left, top, left, top], np.float32)
         self._limit = np.array([*source, *source], np.float32)
@@ -35,6 +35,10 @@ class Letterbox:
 
     def to_canvas(self, xyxy: Floats) -> Floats:
         return xyxy * self._gain + self._offset
+
+    def within_picture(self, xyxy: Floats) -> Floats:
+        """Boxes on the canvas, cut off where the grey begins."""
+        return self.to_canvas(self.to_source(xyxy))
 
     def to_source(self, xyxy: Floats) -> Floats:
         return np.minimum(np.maximum((xyxy - self._offset) / self._gain, 0), self._limit)

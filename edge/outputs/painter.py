@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.act.results import Result
-from edge.detection.boxes import Detections
+from edge.detection.boxes import Detections, Floats
 from edge.detection.drawing import draw_detections
 from edge.detection.images import Picture
 from edge.detection.letterbox import true_size
@@ -30,9 +30,22 @@ def encode_jpeg(image: Pixels) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
+_REGION_COLOUR = (255, 255, 255)
+
+
+def _with_regions(image: Pixels, result: Result, gain: Floats) -> Pixels:
+    whole = np.multiply(result.frame.stats.crop or (0, 0, 1, 1), np.tile(result.frame.picture.size, 2))
+    image, thickness = image.copy(), max(1, max(image.shape) // 640)
+    for x1, y1, x2, y2 in (np.reshape(result.regions or whole, (-1, 4)) * gain).round().astype(int).tolist():
+        cv2.rectangle(image, (x1, y1), (x2 - 1, y2 - 1), _REGION_COLOUR, thickness)
+    return image
+
+
 class Painter:
-    def __init__(self, class_names: Sequence[str], analyses: "Mapping[SourceStats, Analysis]") -> None:
-        self.class_names, self._analyses = class_names, analyses
+    def __init__(
+        self, class_names: Sequence[str], analyses: "Mapping[SourceStats, Analysis]", *, show_regions: bool = False
+    ) -> None:
+        self.class_names, self._analyses, self._show_regions = class_names, analyses, show_regions
 
     def __call__(self, result: Result, longest: int | None = None) -> Pixels:
         picture, found = result.frame.picture, result.detections
@@ -40,6 +53,8 @@ class Painter:
         if analysis := self._analyses.get(result.frame.stats):
             image = analysis.draw_places(image)
         gain = np.tile(np.divide(image.shape[1::-1], picture.size), 2).astype(np.float32)
+        if self._show_regions and not result.frame.reused:
+            image = _with_regions(image, result, gain)
         scaled = Detections(found.xyxy * gain, found.scores, found.class_ids)
         return draw_detections(image, scaled, self.class_names, track_ids=result.track_ids)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -32,7 +33,8 @@ class SourceStats:
     damaged_at: float = 0
     crowded: bool = False  # whether its frames wait so long behind other sources' that few are worth decoding
     packets: "PacketBuffer | None" = field(default=None, repr=False)  # for its reader to fill, if clips are on
-    _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=256), repr=False)
+    crop: tuple[float, float, float, float] | None = None  # the part to look at, as shares of the picture
+    _recent: deque[tuple[float, float, float]] = field(default_factory=lambda: deque(maxlen=256), repr=False)
 
     def come_up(self) -> None:
         self.result_at = self.result_at or time.monotonic()
@@ -45,9 +47,9 @@ class SourceStats:
     def count_result(self, frame: "Frame") -> None:
         self.detected += 1
         self.reused += frame.reused
-        self._recent.append((time.monotonic(), time.time() - frame.time))
+        self._recent.append((time.monotonic(), time.time() - frame.time, frame.pixel_share))
 
-    def _latest(self) -> list[tuple[float, float]]:
+    def _latest(self) -> list[tuple[float, float, float]]:
         since = time.monotonic() - _RECENT_SECONDS
         return [entry for entry in self._recent.copy() if entry[0] > since]
 
@@ -60,8 +62,14 @@ class SourceStats:
     @property
     def latency(self) -> float:
         """Median seconds from capture to result, over the last few seconds."""
-        ages = sorted(age for _, age in self._latest())
+        ages = sorted(age for _, age, _ in self._latest())
         return ages[len(ages) // 2] if ages else 0.0
+
+    @property
+    def pixel_share(self) -> float:
+        """The share of its frames' pixels that the model ran on, over the last few seconds."""
+        shares = [share for _, _, share in self._latest()]
+        return sum(shares) / len(shares) if shares else 1.0
 
 
 class Frame(NamedTuple):
@@ -72,3 +80,6 @@ class Frame(NamedTuple):
     picture: Picture
     stats: SourceStats  # of the source that it came from
     reused: bool = False  # whether its detections are those of an earlier frame
+    regions: Sequence[Sequence[float]] | None = None  # the boxes that the model looked in; None if it saw everything
+    carried: frozenset[int] = frozenset()  # which of the model's boxes, before any filter, are an earlier frame's
+    pixel_share: float = 1.0  # the model ran on this share of a whole frame's pixels

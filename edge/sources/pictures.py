@@ -17,8 +17,6 @@ from targets.runtime import Pixels
 BT601 = (0.299, 0.114)  # the shares of red and blue in luma
 _JPEG_REDUCTIONS = {4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
-_LEAST_GLANCE = Size(160, 90)
-
 
 class DamagedInput(UserError):
     """One frame or file cannot be decoded; the rest may be fine."""
@@ -63,23 +61,27 @@ class FilePicture:
 
 class CameraPicture:
     def __init__(self, shot: Shot) -> None:
-        self._shot = shot
+        self._shot, self._decoded = shot, dict[int, Pixels]()
         self.size = Size(*shot.size)
 
     def bgr(self, size: Size | None = None) -> Pixels:
         shot, size = self._shot, size or self.size
-        if shot.scaled and size.width <= shot.scaled[0].shape[1] + 1:  # the camera rounds sizes down to even
+        if self._has_scaled(size):
             return yuv_to_bgr(shot.scaled, size, BT601, full_range=True)
         return ArrayPicture(self._decode(size) if shot.pixels.ndim == 1 else shot.pixels).bgr(size)
 
-    def planes(self) -> Sequence[Pixels]:
-        """The pixels in the form that is cheapest to get, which may be smaller."""
+    def planes(self, size: Size) -> Sequence[Pixels]:
         shot = self._shot
-        return shot.scaled or [self._decode(_LEAST_GLANCE) if shot.pixels.ndim == 1 else shot.pixels]
+        return shot.scaled if self._has_scaled(size) else [self._decode(size) if shot.pixels.ndim == 1 else shot.pixels]
+
+    def _has_scaled(self, size: Size) -> bool:
+        scaled = self._shot.scaled
+        return bool(scaled) and size.width <= scaled[0].shape[1] + 1  # the camera rounds sizes down to even
 
     def _decode(self, size: Size) -> Pixels:
         fitting = (flag for factor, flag in _JPEG_REDUCTIONS.items() if size.width * factor <= self.size.width)
-        image = cv2.imdecode(self._shot.pixels, next(fitting, cv2.IMREAD_COLOR))
-        if image is None:
-            raise DamagedInput("the camera sent a damaged frame; if it goes on, check its cable and power")
-        return np.asarray(image, np.uint8)
+        if (flag := next(fitting, cv2.IMREAD_COLOR)) not in self._decoded:
+            if (image := cv2.imdecode(self._shot.pixels, flag)) is None:
+                raise DamagedInput("the camera sent a damaged frame; if it goes on, check its cable and power")
+            self._decoded[flag] = np.asarray(image, np.uint8)
+        return self._decoded[flag]

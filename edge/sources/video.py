@@ -2,8 +2,8 @@
 
 import errno
 import logging
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ from edge.detection.shapes import Size
 from edge.sources.address import LENIENT_METADATA, Address
 from edge.sources.cuts import ends_early, is_cut_short
 from edge.sources.packets import PacketBuffer
+from edge.sources.parts import Part
 from edge.sources.pictures import BT601, DamagedInput, yuv_to_bgr
 from edge.sources.rotation import mp4_rotation
 from edge.sources.timeline import Timeline
@@ -65,22 +66,35 @@ class VideoPicture:
         pixels = self._as_stored(self._turned(size or self.size))
         return np.asarray(cv2.rotate(pixels, _TURNS[self._turns]), np.uint8) if self._turns else pixels
 
-    def planes(self) -> list[Pixels]:
-        """The pixels in the form that is cheapest to get, and not turned."""
-        if self._frame.format.name not in _PLANAR:
-            return [self.bgr()]
+    @property
+    def _is_plain(self) -> bool:
+        return not self._turns and self._frame.format.name in _PLANAR
+
+    def planes(self, size: Size) -> list[Pixels]:
+        return self._planes if self._is_plain else [self.bgr(size)]
+
+    def parts(self, parts: Sequence[Part]) -> list[Pixels] | None:
+        if not self._is_plain:
+            return None
+        return [yuv_to_bgr(list(map(part.of, self._planes)), part.size, *self._colours) for part in parts]
+
+    @cached_property
+    def _planes(self) -> list[Pixels]:
         return [
             np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), strides=(plane.line_size, 1))
             for plane in self._frame.planes
         ]
 
     def _as_stored(self, size: Size) -> Pixels:
-        frame, layout = self._frame, self._frame.format.name
-        if layout not in _PLANAR:
-            return _converted(frame, size)
-        # PyAV 10 reports neither range nor colour space.
-        full_range = layout.startswith("yuvj") or getattr(frame, "color_range", 0) == _FULL_RANGE
-        return yuv_to_bgr(self.planes(), size, _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range)
+        if self._frame.format.name not in _PLANAR:
+            return _converted(self._frame, size)
+        return yuv_to_bgr(self._planes, size, *self._colours)
+
+    @cached_property
+    def _colours(self) -> tuple[tuple[float, float], bool]:
+        frame = self._frame  # PyAV 10 reports neither range nor colour space
+        full_range = frame.format.name.startswith("yuvj") or getattr(frame, "color_range", 0) == _FULL_RANGE
+        return _LUMA_SHARES.get(getattr(frame, "colorspace", 0), BT601), full_range
 
 
 class PixelAspect:

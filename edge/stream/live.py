@@ -65,7 +65,7 @@ class LivePipeline:
         while job := self._take(rank):
             reader, frame, slot = job
             worker.use_threads(self._governor.layout.threads)
-            outcome = worker.detect(frame, self._stills.get(frame.stats))
+            outcome = worker.detect(frame, self._stills)
             with self._lock:
                 slot.append(outcome)
                 reader.finish(self._stills)
@@ -80,6 +80,8 @@ class LivePipeline:
                     if (frame := reader.newest) and len(reader.in_progress) < 2 * len(self._workers):
                         self._turns.remove(reader)
                         self._turns.append(reader)
+                        if self._stills:
+                            self._stills[frame.stats].admit(frame)
                         return reader, frame, reader.hand_over()
                 self._offered.wait()
         return None

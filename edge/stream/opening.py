@@ -34,7 +34,7 @@ def open_sources(sources: Sequence[Source], model_sizes: Sequence[Size]) -> list
     if not sources:
         raise UserError("there is nothing to look at; give --camera 0, or --source with a file, folder or URL")
     named = zip(sources, source_names(sources), strict=True)
-    opened = [_open(source, SourceStats(name), model_sizes) for source, name in named]
+    opened = [_open(source, SourceStats(name, crop=source.window), model_sizes) for source, name in named]
     if len(opened) > MAX_LIVE_SOURCES and any(isinstance(source, LiveSource) for source in opened):
         raise UserError(f"one process serves up to {MAX_LIVE_SOURCES} sources beside a live one; start several")
     return opened

@@ -17,7 +17,7 @@ from edge.detection.shapes import Size
 from edge.sources.frames import Frame, SourceStats
 from edge.sources.kinds import Recording
 from edge.sources.pictures import DamagedInput
-from edge.stream.workers import Outcome, Stills, Worker, finish
+from edge.stream.workers import Outcome, Stills, Worker, finish, looked_at
 from edge.threads import join_threads, start_thread
 
 _OPEN_AT_ONCE = 8
@@ -32,7 +32,7 @@ def _take_turns(recordings: Sequence[Recording], stills: Stills, decoder_threads
     while active:
         try:
             frame = next(active[0])
-            yield stills[frame.stats].screen(frame) if stills else frame
+            yield stills[frame.stats].admit(frame) if stills else frame
             active.rotate(-1)
         except Exception as error:
             active.popleft()
@@ -94,7 +94,7 @@ class FilePipeline:
 
     def _first_size(self) -> Size | None:
         with suppress(DamagedInput):
-            return next((true_size(frame.picture) for _, frame in self._decoded if isinstance(frame, Frame)), None)
+            return next((true_size(looked_at(frame)) for _, frame in self._decoded if isinstance(frame, Frame)), None)
         return None
 
     def _help(self, worker: Worker, size: Size | None) -> None:
@@ -122,7 +122,7 @@ class FilePipeline:
             turn, frame = self._decoded.popleft()
         except IndexError:
             return False
-        outcome = frame if isinstance(frame, Exception) else worker.detect(frame)
+        outcome = frame if isinstance(frame, Exception) else worker.detect(frame, self._stills)
         with self._changed:
             self._finished[turn] = outcome
             self._changed.notify_all()

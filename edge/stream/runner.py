@@ -87,12 +87,7 @@ class Runner:
 
             self._analyses, self._least_score = open_analyses(config, self.stats, self.class_names)
         self.counters = {stats: analysis.counters for stats, analysis in self._analyses.items()}
-        self.painter = Painter(self.class_names, self._analyses)
-        self._stills: Stills = {}
-        if config.skip_still:
-            from edge.stream.still import StillFilter
-
-            self._stills = {s: StillFilter(max(map(max, self.bundle.sizes)), config.still_interval) for s in self.stats}
+        self.painter = Painter(self.class_names, self._analyses, show_regions=config.show_regions)
 
         gpu_workers = TARGETS[config.runtime or self.bundle.target].gpu_workers
         cores = gpu_workers or usable_cores()
@@ -100,6 +95,13 @@ class Runner:
         layouts = choose_layouts(min(cores, images), live, config.workers, config.threads)
         self.workers = make_workers(self._make_detector, layouts, builds_engines=bool(gpu_workers))
         self._places = self._open_places(config.state_folder) if config.state_folder else []
+        self._stills: Stills = {}
+        self._pool = None
+        if config.skip_still:
+            from edge.stream.regions.scheduler import open_schedulers
+
+            parts = self.bundle, self.sources, self._analyses, self._make_detector, len(self.workers)
+            self._stills, self._pool = open_schedulers(config, *parts)
         self._live = LivePipeline(self.sources, self.workers, layouts, self._stills) if live else None
         self._outputs = open_outputs(config, self.sources, self.counters, self.painter, self.bundle.folder.iterdir())
         self._ready = self._stopping = self._finishing = False
@@ -191,6 +193,8 @@ class Runner:
 
                 parts = self.sources, self.state, self.painter, self._places, self.stop
                 waits, self.url, self.link = open_viewers(stack, self.config, *parts)
+            if self._pool:
+                stack.callback(self._pool.close)
             self._outputs.start()
             if self._live:
                 stack.callback(self._live.close)

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,17 +11,21 @@ import numpy as np
 
 from edge.act.results import Result
 from edge.detection.boxes import Detections
+from edge.detection.decoding import Selection
 from edge.detection.detector import Detector, letterbox_for
+from edge.detection.images import Picture
 from edge.detection.letterbox import true_size
 from edge.detection.shapes import Size
 from edge.sources.frames import Frame, SourceStats
+from edge.sources.parts import CroppedPicture
 from edge.sources.pictures import DamagedInput
 
 if TYPE_CHECKING:  # loaded only with --skip-still
-    from edge.stream.still import StillFilter
+    from edge.stream.regions.scheduler import Scheduler
 
 Outcome = Result | Exception
-Stills = Mapping[SourceStats, "StillFilter"]  # empty without --skip-still
+Stills = Mapping[SourceStats, "Scheduler"]  # empty without --skip-still
+MakeDetector = Callable[[int], Detector]  # with so many threads
 
 
 class Layout(NamedTuple):
@@ -29,12 +33,14 @@ class Layout(NamedTuple):
     threads: int  # of each
 
 
+def looked_at(frame: Frame) -> Picture:
+    return CroppedPicture(frame.picture, frame.stats.crop) if frame.stats.crop else frame.picture
+
+
 class Worker:
     """One thread's detector. The watchdog reads `busy_since` and `loading`."""
 
-    def __init__(
-        self, make_detector: Callable[[int], Detector], threads: int, load_lock: AbstractContextManager[object]
-    ) -> None:
+    def __init__(self, make_detector: MakeDetector, threads: int, load_lock: AbstractContextManager[object]) -> None:
         self._make_detector, self._load_lock = make_detector, load_lock
         self.busy_since: float | None = None
         self.loading = False
@@ -42,42 +48,58 @@ class Worker:
         self._reset(threads)
 
     def _reset(self, threads: int) -> None:
-        self._threads, self._detector, self._loaded = threads, self._make_detector(threads), set[Size]()
+        self.threads, self._detector, self._loaded = threads, self._make_detector(threads), set[Size]()
 
     def use_threads(self, threads: int) -> None:
-        if threads != self._threads:
+        if threads != self.threads:
             self._reset(threads)
 
+    @property
+    def selection(self) -> Selection:
+        return self._detector.selection
+
     def use_least_score(self, conf: float) -> None:
-        self._detector.selection = replace(self._detector.selection, conf=conf)
+        self._detector.selection = replace(self.selection, conf=conf)
 
     def prepare(self, frame_size: Size, *, try_out: bool = False) -> None:
         """Load the model for frames of this true size, and perhaps run it once."""
         size = letterbox_for(frame_size, self._detector.bundle.sizes).canvas
         if size in self._loaded:
             return
-        self.busy_since, self.loading = time.monotonic(), True
         try:
-            with self._load_lock:
+            with self.while_loading(), self._load_lock:
                 self._detector.load(size)
             self._loaded.add(size)
             if try_out:
-                self.busy_since, self.loading = time.monotonic(), False
                 self._detector(np.zeros((size.height, size.width, 3), np.uint8))
         finally:
-            self.busy_since, self.loading = None, False
+            self.busy_since = None
 
-    def detect(self, frame: Frame, still: "StillFilter | None" = None) -> Outcome:
-        """An error is returned, so that it reaches the consumer in the frame's turn. `still` is asked first."""
+    @contextmanager
+    def while_loading(self) -> Iterator[None]:
+        self.busy_since, self.loading = time.monotonic(), True
         try:
-            frame = still.screen(frame) if still else frame
-            if frame.reused:
-                return Result(frame, Detections.empty())
-            self.prepare(true_size(frame.picture))
-            self.busy_since = started = time.monotonic()
-            found = self._detector.detect(frame.picture)
-            self.seconds = time.monotonic() - started
-            return Result(frame, found)
+            yield
+        finally:
+            self.busy_since, self.loading = time.monotonic(), False
+
+    def detect_whole(self, picture: Picture) -> Detections:
+        self.prepare(true_size(picture))
+        self.busy_since = time.monotonic()
+        return self._detector.detect(picture)
+
+    def detect(self, frame: Frame, stills: Stills) -> Outcome:
+        """An error is returned, so that it reaches the consumer in the frame's turn."""
+        try:
+            if stills:
+                result = stills[frame.stats].detect(frame, self)
+            else:
+                found = self.detect_whole(picture := looked_at(frame))
+                if isinstance(picture, CroppedPicture):
+                    found = replace(found, xyxy=found.xyxy + picture.offset)
+                result = Result(frame, found)
+            self.seconds = time.monotonic() - self.busy_since if self.busy_since else 0
+            return result
         except DamagedInput as error:
             frame.stats.damaged, frame.stats.damaged_at = frame.stats.damaged + 1, time.monotonic()
             return error
@@ -87,9 +109,7 @@ class Worker:
             self.busy_since = None
 
 
-def make_workers(
-    make_detector: Callable[[int], Detector], layouts: Sequence[Layout], *, builds_engines: bool
-) -> list[Worker]:
+def make_workers(make_detector: MakeDetector, layouts: Sequence[Layout], *, builds_engines: bool) -> list[Worker]:
     """TensorRT's workers load in turn, so that the second finds the engine that the first one built."""
     load_lock: AbstractContextManager[object] = threading.Lock() if builds_engines else nullcontext()
     return [Worker(make_detector, layouts[0].threads, load_lock) for _ in range(layouts[-1].workers)]

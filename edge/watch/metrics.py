@@ -50,6 +50,8 @@ class _StateCollector(Collector):
         yield _family("frames_per_second", "Results a second, lately", labels, [([s.name], s.fps) for s in sources])
         ages: Rows = [([s.name], s.latency) for s in sources]
         yield _family("latency_seconds", "Median time from capture to result, lately", labels, ages)
+        shares: Rows = [([s.name], s.pixel_share) for s in sources]
+        yield _family("pixel_ratio", "Share of the frames' pixels that the model ran on, lately", labels, shares)
         for field, (name, text) in _SOURCE_COUNTERS.items():
             yield _family(f"{name}_total", text, labels, [([s.name], getattr(s, field)) for s in sources])
         objects: Rows = [([s.name, label], n) for s in sources for label, n in s.objects.items()]

@@ -19,7 +19,19 @@ from targets.errors import install_command
 log = logging.getLogger(__name__)
 _OF_A_SOURCE = re.compile(r"/(picture|frame|places)/([0-9]{1,6})")
 _VISIT_SECONDS = 3  # an open page asks for the status every second
-_FIGURES = ("name", "state", "problem", "fps", "latency", "detected", "dropped", "reused", "objects", "idle")
+_FIGURES = (
+    "name",
+    "state",
+    "problem",
+    "fps",
+    "latency",
+    "pixel_share",
+    "detected",
+    "dropped",
+    "reused",
+    "objects",
+    "idle",
+)
 
 
 class Site:

@@ -25,6 +25,7 @@ class SourceState(NamedTuple):
     problem: str
     fps: float
     latency: float
+    pixel_share: float
     captured: int
     detected: int
     reused: int
@@ -39,9 +40,10 @@ class SourceState(NamedTuple):
     def line(self) -> str:
         dropped = f", {self.dropped} dropped" if self.dropped else ""
         reused = f", {self.reused} reused" if self.reused else ""
+        pixels = f", {self.pixel_share:.0%} of the pixels" if self.pixel_share != 1 else ""
         return (
             f"{self.name}: {sum(self.objects.values())} objects, {self.fps:.1f} fps, {self.latency * 1000:.0f} ms, "
-            f"{self.detected} frames{reused}{dropped}"
+            f"{self.detected} frames{reused}{dropped}{pixels}"
         )
 
 

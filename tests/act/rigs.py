@@ -30,14 +30,18 @@ def box(x, y, score=0.9, class_id=0, width=40, height=80):
     return [x - width / 2, y - height / 2, x + width / 2, y + height / 2, score, class_id]
 
 
-def play(frames, fps=30, reused=(), **settings):
-    """The results and counters for lists of boxes in a 1000x1000 picture."""
+def play(frames, fps=30, reused=(), looks=None, **settings):
+    """The results and counters for lists of boxes in a 1000x1000 picture. `looks` are regions and carried rows."""
     stats = SourceStats("test")
     analysis = open_analyses(Config(**settings), [stats], ["person", "car", "dog"])[0][stats]
     results = []
     for number, boxes in enumerate(frames):
         rows = np.array(boxes, np.float32).reshape(-1, 6)
-        frame = Frame("test", number, 0, number / fps, _PICTURE, stats, number in reused)
+        frame = Frame("test", number, 0, number / fps, _PICTURE, stats)
+        if number in reused:
+            frame = frame._replace(reused=True, regions=(), carried=frozenset(range(len(rows))))
+        if looks and number in looks:
+            frame = frame._replace(regions=looks[number][0], carried=looks[number][1])
         results.append(
             analysis.analyse(Result(frame, Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))))
         )

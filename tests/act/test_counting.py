@@ -143,7 +143,7 @@ def test_the_cars_of_a_real_clip_are_counted(coco_network, data, tmp_path):
 def test_features_that_are_off_are_not_imported(model, tmp_path):
     done = run("--model", model, "--source", write_crossing(tmp_path / "v.mp4"), python=["-X", "importtime"])
     modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    ours = ("edge.act.tracking", "edge.act.counters", "edge.watch.server", "edge.watch.window", "edge.stream.still")
+    ours = ("edge.act.tracking", "edge.act.counters", "edge.watch.server", "edge.watch.window", "edge.stream.regions")
     ours += ("lap", "pydantic", "paho", "prometheus", "http.server", "tkinter")
     assert "edge.stream.runner" in modules
     assert not [name for name in modules if name.startswith(ours)]
