@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,12 +20,19 @@ from edge.sources.frames import Frame, SourceStats
 from edge.sources.parts import CroppedPicture
 from edge.sources.pictures import DamagedInput
 
-if TYPE_CHECKING:  # loaded only with --skip-still
-    from edge.stream.regions.scheduler import Scheduler
-
 Outcome = Result | Exception
-Stills = Mapping[SourceStats, "Scheduler"]  # empty without --skip-still
 MakeDetector = Callable[[int], Detector]  # with so many threads
+
+
+class Still(Protocol):
+    """What `--skip-still` puts between a source and the workers: a `regions.scheduler.Scheduler`."""
+
+    def admit(self, frame: Frame) -> Frame: ...
+    def detect(self, frame: Frame, worker: "Worker") -> Result: ...
+    def complete(self, result: Result) -> Result: ...
+
+
+Stills = Mapping[SourceStats, Still]  # empty without --skip-still
 
 
 class Layout(NamedTuple):
