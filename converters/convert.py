@@ -10,6 +10,7 @@ from typing import Any
 from calibration.images import SEED
 from converters.comparison import checked_fidelity, detect_held_out, latencies_ms, workers_for
 from converters.inputs import Inputs, gather
+from converters.other_sizes import accuracy_by_size
 from converters.publishing import publishing
 from converters.report import Measured, Report, write_report
 from converters.writers.write import Written, write_model
@@ -75,6 +76,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
         models=measured,
         fidelity=fidelity,
         scored_on=evaluation.as_json() if evaluation else None,
+        by_size=accuracy_by_size(converted, models[-1], images, found[0], evaluation),
         int8_share=written.int8_share,
         float_layers=written.float_layers,
         undelegated_operators=written.undelegated_operators,
@@ -102,9 +104,11 @@ def convert(
         inputs = gather(TARGETS[target], weights, calib, val, size, names)
         network = inputs.checkpoint.network
         written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
-        write_bundle(replace(written.bundle, origin=_origin(inputs)), write_selftest(written.bundle))
+        write_bundle(replace(written.bundle, origin=_origin(inputs)), selftest := write_selftest(written.bundle))
         bundle = read_bundle(folder)  # from here on, only what the device will read
-        if not TARGETS[target].scheme:
-            return _check_and_report(inputs, written, {"float": bundle}, out)
-        reference = write_model(FLOAT.name, network, inputs.sizes, [], scratch).bundle
-        return _check_and_report(inputs, written, {"float": reference, "int8": bundle}, out)
+        bundles = {"float": bundle}
+        if TARGETS[target].scheme:
+            bundles = {"float": write_model(FLOAT.name, network, inputs.sizes, [], scratch).bundle, "int8": bundle}
+        report = _check_and_report(inputs, written, bundles, out)
+        write_bundle(replace(bundle, accuracy=report.by_size), selftest)  # a board gets the manifest, and no report
+        return report

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from converters.other_sizes import MOST_SCORED
 from converters.pictures import telling_pictures
 from converters.verdict import CONFIDENT, Fidelity
 from converters.writers.float_check import TOLERANCE
 from edge.detection.boxes import Detections
+from edge.detection.bundle import SizeAccuracy
 from edge.detection.shapes import Size
 from edge.evaluation.metrics import DEPLOYED
 from targets import TARGETS
@@ -54,6 +56,7 @@ class Report:
     models: Mapping[str, Measured]  # "float", then "int8" unless the target is onnx
     fidelity: Fidelity | None
     scored_on: Mapping[str, Any] | None
+    by_size: tuple[SizeAccuracy, ...]
     int8_share: float
     float_layers: Sequence[str]
     undelegated_operators: Sequence[str] | None
@@ -106,6 +109,19 @@ class Report:
             ]
         return [*rows, Row("In INT8", [f"{self.int8_share:.1%}"], "of the model file's multiply-adds use integers")]
 
+    def size_rows(self) -> list[Row]:
+        """The converted model at several inputs, which the first row names."""
+        if not self.by_size:
+            return []
+        sizes, agreements, scores = zip(*self.by_size, strict=True)
+        rows = [Row("At --input-size", sizes, "time them on the board with edge-yolo bench --input-sizes")]
+        for title, figures, meaning in (
+            ("Agreement", agreements, f"with float at {sizes[-1]}, so it also counts what a smaller input loses"),
+            ("mAP50-95", scores, f"against the labels of up to {MOST_SCORED} images"),
+        ):
+            rows += [] if None in figures else [Row(title, [f"{figure:.1f}" for figure in figures], meaning)]
+        return rows
+
     def terms(self) -> str:
         """What the verdict's words mean."""
         terms = (
@@ -141,6 +157,9 @@ class Report:
         for title, cells, meaning in [header, *self.rows(), *self.int8_rows()]:
             figures = "".join(f"{cell:>13}" for cell in cells)
             lines.append(f"{title:<23}{figures:>{13 * len(self.models)}}  {meaning}".rstrip())
+        lines += [""] if self.by_size else []
+        for title, cells, meaning in self.size_rows():
+            lines.append(f"{title:<17}{''.join(f'{cell:>8}' for cell in cells)}  {meaning}")
         if self.fidelity:
             lines += ["", f"Float layers, which run slower: {', '.join(self.float_layers) or 'none'}"]
         if self.undelegated_operators is not None:
@@ -159,6 +178,7 @@ def write_report(
 ) -> None:
     """`found` holds, for each of the report's models, its detections in each of `images`."""
     data = {"format_version": FORMAT_VERSION, "verdict": report.verdict(), **asdict(report), "notes": report.notes()}
+    data["by_size"] = [each._asdict() for each in report.by_size]
     del data["folder"], data["model_notes"]
     (folder / DATA).write_text(json.dumps(data, indent=1, ensure_ascii=False), encoding="utf-8")
     pictures = telling_pictures(images, found, class_names)

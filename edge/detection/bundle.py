@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,14 @@ HEAD_WEIGHTS = "heads.npz"
 MAX_MANIFEST_BYTES = 16 << 20
 
 
+class SizeAccuracy(NamedTuple):
+    """What the conversion measured at one input size, in percent."""
+
+    input_size: str
+    agreement: float | None  # with float at the bundle's own size
+    map: float | None  # mAP50-95, where there were labels
+
+
 @dataclass(frozen=True, eq=False)
 class Bundle:
     folder: Path
@@ -38,6 +46,7 @@ class Bundle:
     origin: Mapping[str, Any] = field(default_factory=dict)  # the weights, and what they were calibrated on
     held: Mapping[Path, HeldFile] = field(default_factory=dict)  # the files as `read_bundle` checked them
     resizable: bool = True  # whether the model file runs at other sizes than those that it was converted for
+    accuracy: tuple[SizeAccuracy, ...] = ()
 
     def file(self, name: str) -> HeldFile:
         return self.held.get(self.folder / name) or HeldFile(self.folder / name)
@@ -107,6 +116,7 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
         "companions": bundle.companion_files,
         "files": {name: _sha256(bundle.folder / name) for name in files},
         "origin": bundle.origin,
+        "accuracy": [each._asdict() for each in bundle.accuracy],
     }
     (bundle.folder / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False), encoding="utf-8")
 
@@ -149,6 +159,11 @@ def _takes_one_size(heads: Iterable[ThinHead], model: HeldFile) -> bool:
     return any(thin.head.fixed_size or thin.head.rule == "yolov2" for thin in heads) or b"_scattered" in model.read()
 
 
+def _size_accuracy(record: Mapping[str, Any]) -> SizeAccuracy:
+    agreement, score = (None if record[key] is None else float(record[key]) for key in ("agreement", "map"))
+    return SizeAccuracy(str(record["input_size"]), agreement, score)
+
+
 def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise UserError(
@@ -173,4 +188,7 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     model = manifest["model"], tuple(manifest["companions"]), int(manifest["input"]["pixels_per_column"])
     if (resizable := manifest["input"].get("resizable")) is None:
         resizable = len(sizes) > 1 or not _takes_one_size(heads, held[folder / manifest["model"]])
-    return Bundle(folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held, resizable)
+    accuracy = tuple(map(_size_accuracy, manifest.get("accuracy", ())))
+    return Bundle(
+        folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held, resizable, accuracy
+    )

@@ -2,16 +2,23 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from converters.convert import convert
 from edge import Detector, Runner, UserError
+from edge.bench import best_size
 from edge.config import read_config
 from edge.config.flags import configure
 from edge.detection.bundle import read_bundle
-from tests.toy import scene
+from edge.model.checkpoint import Checkpoint, save_checkpoint
+from tests.data.exports import squares_dataset
+from tests.stream.rigs import write_video
+from tests.toy import scene, toy_network
 
 STORED = Path(__file__).with_name("format1")
 WIDE = scene(512, 288, [("green", 5, 3)])  # at the bundles' own 256, the square is too small to be found
@@ -55,3 +62,27 @@ def test_a_model_of_one_size_refuses_others(tmp_path, rule, stated, resizable):
     else:
         with pytest.raises(UserError, match="takes 256x256 alone"):
             bundle.at_size(512)
+
+
+def test_the_figures_of_a_conversion_reach_the_bench_without_its_report(tmp_path):
+    save_checkpoint(Checkpoint(toy_network(), "256"), weights := tmp_path / "toy.safetensors")
+    report = convert("onnx", weights, val=squares_dataset(tmp_path / "data"), out=tmp_path / "bundle")
+    assert [each.input_size for each in report.by_size] == ["128", "160", "192", "256"]
+    assert report.by_size[0].map < report.by_size[-1].map == 100 * report.models["float"].scores["map"]
+    assert all(row.title in report.summary() and row.title in report.page.read_text() for row in report.size_rows())
+    for path in report.folder.glob("report.*"):
+        path.unlink()
+    video = write_video(tmp_path / "v.mp4", [scene(256, 192, [])] * 30)
+    flags = "--model", report.folder, "--source", video, "--input-sizes", "256,64", "--min-fps", "0.1"
+    lines = subprocess.check_output([sys.executable, "-m", "edge.bench", *flags], text=True).splitlines()
+    small, own = (line.split() for line in lines[1:3])
+    assert (small[0], *small[4:]) == ("64", "-", "-")
+    assert (own[0], *own[4:]) == ("256", "100.0", f"{report.by_size[-1].map:.1f}")
+    assert lines[-1].endswith("--input-size 256")
+
+
+def test_the_best_size_is_the_most_accurate_that_is_fast_enough():
+    figures = [("320", 40, 30), ("416", 25, 35), ("512", 16, 34), ("640", 9, 39)]
+    rows = [{"input_size": size, "fps": fps, "map": score, "agreement": None} for size, fps, score in figures]
+    assert [best_size(rows, fps) for fps in (5, 15, 30, 50)] == ["640", "416", "320", None]
+    assert best_size([row | {"map": None} for row in rows], 15) == "512"
