@@ -44,8 +44,9 @@ def measure(video: str, **settings: Any) -> tuple[float, float]:
                 threading.Thread(target=scrape_each_second, args=(runner.url, done), daemon=True).start()
             if runner.stats[0].state == "ended":
                 done.set()
-    ended = time.monotonic(), time.process_time()  # the last clip and events are written on closing
-    wall, cpu = np.subtract(ended if runner.config.history else marks[-1], marks[20]) / (len(marks) - 21)
+    # Closing counts, since it writes the last clip and events. With a server and a broker, it is only a wait for them.
+    ended = marks[-1] if runner.config.mqtt else (time.monotonic(), time.process_time())
+    wall, cpu = np.subtract(ended, marks[20]) / (len(marks) - 21)
     return 1 / wall, cpu
 
 
@@ -69,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundle")
     parser.add_argument("video")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
         mqtt, web = Mqtt("127.0.0.1", broker.port, home_assistant=True), Web(port=0, page=False)

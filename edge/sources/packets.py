@@ -35,18 +35,19 @@ class PacketBuffer:
     def __init__(self) -> None:
         self.stream: VideoStream | None = None  # None while the source gives no packets that can be copied
         self._groups: deque[list[Packet]] = deque()  # each from a keyframe to the next
-        self._lock, self.size = threading.Lock(), 0
+        self._lock, self.size, self._unit = threading.Lock(), 0, 0.0
 
     def connect(self, stream: VideoStream) -> None:
         """The description must outlive the connection, so it is copied into a file that is never written."""
-        is_playable = stream.codec_context.name in _PLAYABLE
+        is_playable, self._unit = stream.codec_context.name in _PLAYABLE, float(stream.time_base or 0)
         self.stream = add_copy_of(stream, av.open(BytesIO(), "w", format="mp4")) if is_playable else None
 
     def copy(self, packet: "av.Packet[Any]", position: float) -> None:
         if self.stream is not None and packet.size:
-            unit = float(packet.time_base or 0)
-            dts, pts = (None if stamp is None else stamp * unit for stamp in (packet.dts, packet.pts))
-            self.add(Packet(position, bytes(packet), packet.is_keyframe, self.stream, dts, pts))
+            dts, pts, unit = packet.dts, packet.pts, self._unit
+            self.add(
+                Packet(position, bytes(packet), packet.is_keyframe, self.stream, dts and dts * unit, pts and pts * unit)
+            )
 
     def add(self, packet: Packet) -> None:
         with self._lock:

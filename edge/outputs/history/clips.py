@@ -99,7 +99,7 @@ class ClipMaker:
                 self._flush(self._latest, everything=False)
             self._latest = frame.stats
             cutter.follow(frame)
-            if not any(self._chosen(entry.event) for entry in entries):
+            if not (entries and any(self._chosen(entry.event) for entry in entries)):
                 return entries
             clip = cutter.clip_for(frame)
         position = round(max(0, frame.position - clip.start), 3)
