@@ -114,10 +114,13 @@ def test_install_starts_the_service(board, install, bundles):
     board.run("test -e /etc/systemd/system/multi-user.target.wants/edge-yolo.service")
     assert_detects(board)
     wait_for(lambda: "door: 1 objects" in board.show("StatusText"))
+    events = f"cd /; {CURRENT}/venv/bin/python -m edge.history /var/lib/edge-yolo/history --events"
+    wait_for(lambda: "red    enter" in board.run(events).stdout)
     # A twin of the service, whose camera stays away while the next tests run.
     board.path("/etc/late.toml").write_text(board.late_camera.config.replace("results", "late"))
     board.run(f"cp -a {CURRENT}/ /opt/late")
     rename = f"s|{CURRENT}|/opt/late|g; s|edge-yolo/config.toml|late.toml|; s|^WatchdogSec=.*|WatchdogSec=10|"
+    rename += "; /EDGE_YOLO_HISTORY/d"
     board.run('sed "$0" /run/units/edge-yolo.service >/run/units/late.service; systemctl start late', rename)
     board.late_since = time.monotonic()
 
@@ -260,7 +263,8 @@ def test_a_camera_that_appears_30_seconds_late_is_picked_up(board):
 
 
 def test_the_password_stays_in_the_secrets_file(board):
-    assert PASSWORD not in board.run("journalctl; systemctl show edge-yolo; cat /var/lib/edge-yolo/*").stdout
+    assert PASSWORD not in board.run("journalctl; systemctl show edge-yolo").stdout
+    assert board.run('grep -rqF -- "$0" /var/lib/edge-yolo', PASSWORD, check=False).returncode == 1
     assert board.run("stat -c %a /etc/edge-yolo/config.toml /etc/edge-yolo/secrets.env").stdout == "640\n600\n"
 
 
