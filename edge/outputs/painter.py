@@ -18,6 +18,8 @@ from targets.runtime import Pixels
 if TYPE_CHECKING:  # a run without tracks does not wait for it to load
     from edge.act.analysis import Analysis
 
+_REGION_COLOUR = (255, 255, 255)
+
 
 def plain_picture(picture: Picture, longest: int | None) -> Pixels:
     """In its true shape, and made smaller if a side is over `longest`."""
@@ -30,13 +32,15 @@ def encode_jpeg(image: Pixels) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
-_REGION_COLOUR = (255, 255, 255)
+def regions_of(result: Result) -> Floats:
+    """Where the model looked, in the frame's pixels."""
+    whole = np.multiply(result.frame.stats.crop or (0, 0, 1, 1), np.tile(result.frame.picture.size, 2))
+    return np.array(() if result.frame.reused else result.regions or whole, np.float32).reshape(-1, 4)
 
 
 def _with_regions(image: Pixels, result: Result, gain: Floats) -> Pixels:
-    whole = np.multiply(result.frame.stats.crop or (0, 0, 1, 1), np.tile(result.frame.picture.size, 2))
     image, thickness = image.copy(), max(1, max(image.shape) // 640)
-    for x1, y1, x2, y2 in (np.reshape(result.regions or whole, (-1, 4)) * gain).round().astype(int).tolist():
+    for x1, y1, x2, y2 in (regions_of(result) * gain).round().astype(int).tolist():
         cv2.rectangle(image, (x1, y1), (x2 - 1, y2 - 1), _REGION_COLOUR, thickness)
     return image
 

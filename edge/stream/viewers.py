@@ -41,7 +41,7 @@ def open_viewers(
     from edge.watch.server import WebServer
     from edge.watch.site import Site
 
-    site = Site(read_state, painter, setups, config.history or None, with_page=web.page)
+    site = Site(read_state, painter, setups, config)
     server = stack.enter_context(closing(WebServer(web, site)))
     # A batch of images that goes to files must still end by itself.
     is_batch = sum(images) > 1 and bool(config.jsonl or config.save or config.reports_events)

@@ -8,7 +8,7 @@ from http import HTTPStatus
 import numpy as np
 
 from edge.act.results import Result
-from edge.outputs.painter import Painter, encode_jpeg, plain_picture
+from edge.outputs.painter import Painter, encode_jpeg, plain_picture, regions_of
 from edge.watch.replies import Reply
 from edge.watch.state import SourceState
 
@@ -38,11 +38,13 @@ class Pictures:
     def _with_boxes_apart(self, result: Result) -> bytes:
         """A line of JSON, and then a JPEG. The browser draws the boxes, so that labels suit any screen."""
         found, picture, names = result.detections, result.frame.picture, self._painter.class_names
-        shares = (found.xyxy.astype(float) / np.tile(picture.size, 2)).round(4).tolist()
+        size = np.tile(picture.size, 2).astype(float)
+        shares, regions = ((xyxy / size).round(4).tolist() for xyxy in (found.xyxy, regions_of(result)))
         tracks = [-1] * len(found) if result.track_ids is None else result.track_ids.tolist()
         rows = zip(shares, found.class_ids.tolist(), found.scores.tolist(), tracks, strict=True)
         boxes = [
             {"box": box, "class_id": class_id, "label": names[class_id], "score": round(score, 2), "track_id": track}
             for box, class_id, score, track in rows
         ]
-        return json.dumps({"boxes": boxes}).encode() + b"\n" + encode_jpeg(plain_picture(picture, _LONGEST_SIDE))
+        line = json.dumps({"boxes": boxes, "regions": regions})
+        return f"{line}\n".encode() + encode_jpeg(plain_picture(picture, _LONGEST_SIDE))

@@ -6,8 +6,8 @@ import re
 import time
 from collections.abc import Sequence
 from http import HTTPStatus
-from pathlib import Path
 
+from edge.config import Config
 from edge.outputs.painter import Painter
 from edge.watch.document import page
 from edge.watch.pictures import Pictures
@@ -35,18 +35,19 @@ _FIGURES = (
 
 
 class Site:
-    def __init__(
-        self, read_state: ReadState, painter: Painter, setups: Sequence[Setup], history: Path | None, *, with_page: bool
-    ) -> None:
+    def __init__(self, read_state: ReadState, painter: Painter, setups: Sequence[Setup], config: Config) -> None:
         """`setups` has one for each source."""
         self._read_state, self._pictures, self._setups = read_state, Pictures(painter), setups
-        self.page = page() if with_page else None
+        self.page = page() if config.web and config.web.page else None
+        self._regions = (
+            config.show_regions if config.skip_still else None
+        )  # how the page's switch starts, if it has one
         self._viewed_at = self._edited_at = -math.inf
         self._history = None
-        if history and with_page:
+        if config.history and self.page:
             from edge.watch.history import HistorySite
 
-            self._history = HistorySite(history)
+            self._history = HistorySite(config.history)
 
     def answer(self, path: str, query: str, accept: str) -> Reply:
         if self._history and path.startswith("/history/"):
@@ -98,6 +99,7 @@ class Site:
             "warnings": [*state.warnings, *(warning for setup in self._setups for warning in setup.warnings)],
             "stuck": next((hang for hang in state.hangs if hang.startswith(MODEL_STUCK)), ""),
             "history": bool(self._history),
+            "regions": self._regions,
             "loading": not state.ready,
             "version": state.version,
             "model": state.model,

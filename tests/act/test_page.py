@@ -1,6 +1,9 @@
 """What the page shows, in each state."""
 
+import re
 import threading
+from contextlib import ExitStack
+from itertools import cycle
 
 import cv2
 from playwright.sync_api import expect
@@ -11,7 +14,7 @@ from edge.detection.detector import Detector
 from edge.stream import monitor
 from edge.stream.runner import Runner
 from tests.act.browsing import HOSTILE, needs_chromium, on_both, press
-from tests.act.rigs import ALL_THREE, MIDDLE, running, wait_for_more, write_crossing
+from tests.act.rigs import ALL_THREE, EMPTY, MIDDLE, running, save, wait_for_more, write_crossing
 from tests.stream.rigs import consuming, wait_for
 from tests.toy import scene
 
@@ -110,6 +113,27 @@ def test_one_image_stays_to_be_looked_at_behind_the_token(browser, model, tmp_pa
                 expect(page.locator(".box")).to_have_count(3)
             expect_state(pages, "ended", "")
         assert lines.read_text().count("\n") == 1
+
+
+def test_a_switch_shows_the_regions_and_a_saved_mask_is_not_looked_at(browser, model, mjpeg, tmp_path):
+    def blink():
+        while not done.wait(0.1):
+            camera.show(next(scenes))
+
+    scenes = cycle(scene(256, 192, [("red", 1, 1)] * shown) for shown in (0, 0, 1, 1))
+    camera, done = mjpeg(EMPTY, fps=10).start(), threading.Event()
+    threading.Thread(target=blink, daemon=True).start()
+    settings = {"model": model, "web": Web(port=0), "state": tmp_path, "skip_still": True, "still_interval": 3600}
+    with ExitStack() as stack, running(camera.url, **settings) as (runner, results):
+        stack.callback(done.set)
+        with on_both(browser, runner.url) as pages:
+            for page in pages:
+                expect(page.locator(".figures")).to_contain_text(re.compile(r"Pixels looked at\d\d?%"))
+                assert page.locator(".region").count() == 0
+                page.get_by_role("switch").check()
+                page.wait_for_selector(".region")
+        save(runner, [{"kind": "mask", "points": [[0, 0], [0.7, 0], [0.7, 1], [0, 1]]}])
+        wait_for(lambda: all(result.frame.reused for result in results[-10:]))
 
 
 def test_a_page_of_another_origin_gets_no_picture(browser, model, mjpeg):

@@ -2,11 +2,12 @@
 const PICTURE_MS = 70, RETRY_MS = 1000, NEWLINE = 10;
 
 class Card {
-  constructor(name, index) {
+  constructor(name, index, showsRegions) {
     const root = fromTemplate("#source");
-    Object.assign(this, { name, index, root, find: finder(root), frame: { boxes: [] }, seen: new Set() });
+    Object.assign(this, { name, index, root, find: finder(root), frame: { boxes: [], regions: [] }, seen: new Set() });
     this.saved = { configured: [], shapes: [], problems: {} };
     this.find("h2").textContent = name;
+    Object.assign(this.find(".switch input"), { checked: showsRegions, onchange: () => this.drawFrame() });
     this.editor = new Editor(this);
     this.find(".set-up").onclick = () => this.editor.open();
     new IntersectionObserver((entries) => { this.inView = entries.at(-1).isIntersecting; }).observe(root);
@@ -60,6 +61,7 @@ class Card {
 
   drawFrame() {
     drawBoxes(this.find(".boxes"), this.frame.boxes, this.shapes, this.editor.draft?.shape);
+    if (this.find(".switch input").checked) this.find(".boxes").prepend(...this.frame.regions.map((region) => rectangle("div.region", region)));
   }
 
   draw() {
@@ -88,7 +90,10 @@ class Card {
       Latency: `${Math.round(source.latency * 1000)} ms`,
       Dropped: source.dropped.toLocaleString(),
       ...(source.reused && { Reused: `${Math.round((100 * source.reused) / source.detected)}%` }),
+      ...(status?.regions != null && { "Pixels looked at": `${Math.round(100 * source.pixel_share)}%` }),
     };
+    if (status) this.find(".switch").hidden = status.regions === null;
+    if (status?.regions === null) this.find(".switch input").checked = false;
     const shown = isUp ? figures : state === "ended" ? { Frames: source.detected.toLocaleString() } : {};
     this.find(".figures").replaceChildren(...Object.entries(shown).map(([name, value]) => element("div", element("dt", name), element("dd", value))));
     const inView = Object.entries(source.objects).map(([name, count]) => `${count} ${name}`).join(", ") || "nothing";

@@ -14,7 +14,7 @@ function showStatus(status) {
   const names = status.sources.map((source) => source.name);
   if (JSON.stringify(names) !== JSON.stringify(cards.map((card) => card.name))) {
     find("#sources").replaceChildren();
-    cards = names.map((name, index) => new Card(name, index));
+    cards = names.map((name, index) => new Card(name, index, status.regions));
   }
   last = { ...status, heard: new Date() };
   status.sources.forEach((source, index) => cards[index].show(source, status));

@@ -10,10 +10,12 @@ function tag(text, [x, y]) {
   return styled(made, { "--x": percent(x), "--y": percent(y), "--back": x > 0.75 ? percent(-x) : "0%" });
 }
 
+const rectangle = (selector, [x1, y1, x2, y2]) => styled(placed(element(selector), [x1, y1]), { width: percent(x2 - x1), height: percent(y2 - y1) });
+
 function boxMarks({ box: [x1, y1, x2, y2], class_id, label, score, track_id }, shapes, isChosen) {
   const counting = shapes.filter((shape) => counts(shape, label) && (isChosen || shape.kind !== "mask"));
   const heights = new Set(counting.map((shape) => (shape.anchor === "bottom" ? y2 : (y1 + y2) / 2)));
-  const frame = styled(placed(element("div.box"), [x1, y1]), { width: percent(x2 - x1), height: percent(y2 - y1) });
+  const frame = rectangle("div.box", [x1, y1, x2, y2]);
   const name = tag(label, [x1, y1]);
   name.append(element("small", `${track_id < 0 ? "" : ` #${track_id}`} ${score.toFixed(2)}`));
   const group = element("div", frame, name, ...[...heights].map((y) => placed(element("div.anchor"), [(x1 + x2) / 2, y])));
