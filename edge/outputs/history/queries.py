@@ -3,46 +3,22 @@
 import json
 import sqlite3
 import time
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import tzinfo
 from os import PathLike
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any, NamedTuple
+from typing import Any
 
-from edge.outputs.history.database import FILE_NAME, SLOT, SYNC_SECONDS, has_tables, is_damage, open_to_read
+from edge.outputs.history.database import FILE_NAME, SYNC_SECONDS, has_tables, is_damage, open_to_read
 from edge.outputs.history.media import CLIP, PICTURE, media_path
 from edge.outputs.history.periods import DAY, HOUR, periods
+from edge.outputs.history.summaries import Period, Place, read_places, read_series, summarise, watched_seconds
 from targets.errors import UserError
 
 MAX_PERIODS = 100_000
 _LAST_ID = 2**63 - 1
-
-
-class Place(NamedTuple):
-    """A zone or line that is, or once was, watched."""
-
-    source: str
-    name: str
-    measures: tuple[str, ...]  # entered and left, or a line's two directions
-    since: float  # when its totals began
-    totals: dict[str, dict[str, int]]  # by class, then by measure
-
-
-class Period(NamedTuple):
-    """One hour or day at one place."""
-
-    start: int
-    end: int
-    source: str
-    place: str
-    watched: float  # the share of the period so far, from 0 to 1; under 1, there may have been more than `counts`
-    counts: dict[str, int] | None  # by measure; None if unknown, because the place was not watched at all
-    mean_stay: float | None  # seconds, of the stays that ended in the period
-    longest_stay: float | None
 
 
 class History:
@@ -72,7 +48,7 @@ class History:
         with self._reading() as database:
             if not database:
                 return []
-            places = _places(database, None, None)
+            places = read_places(database, None, None)
             query = "SELECT place, label, measure, count FROM totals JOIN series ON id = series ORDER BY label"
             for own, label, measure, count in database.execute(query):
                 if own in places and measure in (place := places[own]).measures:
@@ -100,7 +76,7 @@ class History:
         with self._reading() as database:
             if not database:
                 return []
-            names = _series(database, places := _places(database, source, place), label)
+            names = read_series(database, places := read_places(database, source, place), label)
             low, high = (max(0, min(each, _LAST_ID)) for each in (after or 0, _LAST_ID if before is None else before))
             if since is not None and after is None:
                 first = database.execute("SELECT min(+id) FROM events WHERE time >= ?", [since]).fetchone()[0]
@@ -162,7 +138,7 @@ class History:
         if by not in (HOUR, DAY):
             raise UserError(f"counts are by {HOUR} or by {DAY}; choose one")
         with self._reading() as database:
-            if not database or not (places := _places(database, source, place)):
+            if not database or not (places := read_places(database, source, place)):
                 return []
             ended = (database.execute("SELECT value FROM settings WHERE name = 'ended'").fetchone() or [0])[0]
             now = time.time()
@@ -173,63 +149,9 @@ class History:
             if (until - since) / (86400 if by == DAY else 3600) > MAX_PERIODS:
                 raise UserError(f"that is over {MAX_PERIODS} {by}s; choose a shorter time")
             bounds = list(periods(since, until, by, zone))
-            watched, names = _watched(database, bounds), _series(database, places, label)
+            watched, names = watched_seconds(database, bounds), read_series(database, places, label)
             return [
                 row
                 for (start, end), seconds in zip(bounds, watched, strict=True)
-                for row in _period(database, start, end, min(end, now) - start, places, names, seconds)
+                for row in summarise(database, start, end, min(end, now) - start, places, names, seconds)
             ]
-
-
-def _places(database: sqlite3.Connection, source: str | None, place: str | None) -> dict[int, Place]:
-    rows = database.execute("SELECT id, source, name, measures, since FROM places ORDER BY source, name")
-    return {
-        row[0]: Place(row[1], row[2], tuple(json.loads(row[3])), row[4], {})
-        for row in rows
-        if source in (None, row[1]) and place in (None, row[2])
-    }
-
-
-def _series(database: sqlite3.Connection, places: dict[int, Place], label: str | None) -> dict[int, tuple[int, str]]:
-    rows = database.execute("SELECT id, place, label FROM series")
-    return {row[0]: row[1:] for row in rows if row[1] in places and label in (None, row[2])}
-
-
-def _watched(database: sqlite3.Connection, bounds: Sequence[tuple[int, int]]) -> list[dict[int, float]]:
-    """For each period, the seconds for which each place was watched."""
-    seconds: list[dict[int, float]] = [{} for _ in bounds]
-    ends, query = [end for _, end in bounds], "SELECT place, first, last FROM spans WHERE last >= ? AND first < ?"
-    for place, first, last in database.execute(query, (bounds[0][0], ends[-1])) if bounds else ():
-        for index in range(bisect_right(ends, first), min(bisect_right(ends, last) + 1, len(ends))):
-            start, end = bounds[index]
-            seconds[index][place] = seconds[index].get(place, 0) + max(0, min(last, end) - max(first, start))
-    return seconds
-
-
-def _period(
-    database: sqlite3.Connection,
-    start: int,
-    end: int,
-    elapsed: float,
-    places: dict[int, Place],
-    names: dict[int, tuple[int, str]],
-    watched: dict[int, float],
-) -> Iterator[Period]:
-    found = defaultdict(list)
-    for series, *row in database.execute(
-        "SELECT series, measure, sum(count), total(stayed), max(longest) FROM counts"
-        " WHERE slot >= ? AND slot < ? GROUP BY series, measure",
-        (start // SLOT, end // SLOT),
-    ):
-        if series in names:
-            found[names[series][0]].append(row)
-    for own, place in places.items():
-        counts, stays, stayed, longest = dict.fromkeys(place.measures, 0), 0, 0.0, 0.0
-        for measure, count, seconds, most in found[own]:
-            counts[measure] = counts.get(measure, 0) + count
-            if most is not None:
-                stays, stayed, longest = stays + count, stayed + seconds, max(longest, most)
-        share = round(min(1.0, watched.get(own, 0) / max(elapsed, 0.001)), 3)
-        known = counts if found[own] or watched.get(own) else None
-        stay = (round(stayed / stays, 3), longest) if stays else (None, None)
-        yield Period(start, end, place.source, place.name, share, known, *stay)
