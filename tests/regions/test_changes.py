@@ -86,6 +86,12 @@ def test_a_moving_camera_gets_whole_frames_and_rests_when_it_stops():
     assert max(found) <= 42
 
 
+@pytest.mark.parametrize("step", [5, 20])
+def test_a_pan_over_fine_detail_is_not_taken_for_noise_or_shake(step):
+    detail = cv2.resize(np.random.default_rng(2).integers(90, 170, (36, 104, 3), np.uint8), (1040, 360))
+    assert plans(detail[:, step * n :][:, :640] for n in range(20)) == dict.fromkeys(range(20), "whole")
+
+
 def test_without_canvases_a_frame_is_whole_or_reused():
     assert plans([ROOM] * 8 + [with_square(301, 30, 80)] * 8, sizes=()) == dict.fromkeys([*START, 8, 9, 10], "whole")
 

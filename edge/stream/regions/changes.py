@@ -25,6 +25,8 @@ _CLEAR_CHANGE = 2  # times the threshold
 _LIGHT_CELLS = (15, 15)  # a change that is smooth over this many cells is light
 _MOST_LIGHT = 20  # grey levels by which the whole picture may change on average
 _LEAST_SHAKE, _MOST_SHAKE = 0.15, 0.75  # of an edge's contrast is forgiven, by how far the whole picture has moved
+_EDGE, _MOVED_EDGES = 24, 0.18  # the contrast of an edge, and the share of them that a shift of most of a cell changes
+_BLOCKS, _MOVED_BLOCKS = (4, 4), 0.5
 _STEADY = 0.05  # cells; under such a shift, edges of colour alone do not show
 _PIXELS_PER_PATCH = 2000  # with more patches than that allows, as in rain, no region could save anything
 _FLICKER_PIXELS, _FLICKER_FRAMES = 24, 7  # a patch no taller, where nothing was found so often, is a clock or a leaf
@@ -38,6 +40,16 @@ def _shrunk(plane: Plane, width: float) -> Plane:
         rows, columns = plane.shape[0] // 2, plane.shape[1] // 2
         plane = cv2.resize(plane[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
     return plane
+
+
+def _has_moved(change: Plane, contrast: Plane) -> bool:
+    """Whether edges have changed all over the picture, as they do when the camera turns, and not just on an object."""
+    edges = contrast > _EDGE
+    moved = edges & (change > contrast // 3)
+    if np.count_nonzero(moved) <= _MOVED_EDGES * np.count_nonzero(edges):
+        return False
+    by_block = [cv2.resize(each.astype(np.float32), _BLOCKS, interpolation=cv2.INTER_AREA) for each in (moved, edges)]
+    return bool(np.mean(by_block[0] > _MOVED_EDGES * by_block[1]) >= _MOVED_BLOCKS)
 
 
 class Thumbnail:
@@ -84,7 +96,7 @@ class Changes:
         return [cv2.copyTo(slope, self._watched) / (cv2.norm(slope, cv2.NORM_L2SQR) + 1) for slope in slopes]
 
     def _excess(self, now: Thumbnail) -> tuple[Plane, float] | None:
-        """Each cell's change, and the most that noise explains. None if the light has changed."""
+        """Each cell's change, and the most that noise explains. None if the light or the view has changed."""
         plain, *colours = map(cv2.absdiff, now.planes, self._seen.planes)
         colour = cv2.max(colours[0], colours[1])
         if cv2.norm(excess := cv2.max(plain, colour), cv2.NORM_INF, self._watched) <= _LEAST_CHANGE:
@@ -99,6 +111,8 @@ class Changes:
         shift = sum(abs(float(np.einsum("ij,ij", slope, floats))) for slope in self._slopes)
         edged = self._seen.planes[: None if shift > _STEADY else 1]
         contrast = reduce(cv2.max, (cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, _NEIGHBOURS) for plane in edged))
+        if _has_moved(sharp, cv2.bitwise_and(contrast, self._watched)):
+            return None
         excess = cv2.addWeighted(cv2.max(sharp, colour), 1, contrast, -min(_LEAST_SHAKE + 2 * shift, _MOST_SHAKE), 0)
         return excess, min(max(_LEAST_CHANGE, _NOISE_FACTOR * noise), _MOST_CHANGE)
 
