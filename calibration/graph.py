@@ -140,7 +140,8 @@ class Graph:
     def shapes(self, size: Size) -> dict[str, torch.Size]:
         """Of every layer's output, on one image."""
         weights = {name: Weights(kernel.to("meta"), bias.to("meta")) for name, (kernel, bias) in self.weights.items()}
-        outputs = replace(self, weights=weights).run(torch.empty(1, 3, size.height, size.width, device="meta"))
+        shape = 1, self.input_channels, size.height, 3 * size.width // self.input_channels
+        outputs = replace(self, weights=weights).run(torch.empty(shape, device="meta"))
         return {name: output.shape for name, output in outputs.items()}
 
     def multiply_adds(self, size: Size) -> dict[str, int]:
