@@ -58,7 +58,7 @@ def contestants(case: Case) -> dict[str, Command]:
         found[name] = [sys.executable, "-m", "edge.run", *options, "--source", *videos]
         found[f"Detector, {target}"] = serial("detector", bundle(case.model, target))
     runtimes = ["OpenVINO"] if case.model in ("yolo26n", "yolov8n") else []
-    if case in (Case(), Case("yolov8n")):
+    if case == Case():
         runtimes += ["LiteRT", "ncnn"]
     if case == Case("yolov5n"):  # the stock runner reads no other family
         runtimes = ["OpenVINO"]
