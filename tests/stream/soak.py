@@ -74,3 +74,23 @@ def test_soak_with_a_history_clips_and_a_webhook(mjpeg, tmp_path):
     assert after[1] <= before[1] + 1 and after[2] <= before[2] + 1  # a post may be under way
     assert size <= 10**6 and not history.picture(1) and any("clip" in event for event in events)
     assert len(receiver.posts) == events[0]["id"]
+
+
+def test_soak_with_regions(mjpeg, tmp_path):
+    """A square keeps jumping, so that still frames, regions and whole frames all come."""
+    model, scenes = toy_bundle(tmp_path / "bundle", size="256"), [scene(256, 256, [("red", x, 3)]) for x in range(8)]
+    server = mjpeg(scenes[0], fps=1500, frames_per_connection=500).start()
+    with Service("--source", server.url, "--model", model, "--skip-still", "--track", "--workers", 2) as service:
+
+        def has_run(count):
+            server.show(scenes[int(time.monotonic() / 0.01) % 8])
+            return frames(service) >= count
+
+        wait_for(lambda: has_run(FRAMES // 10), seconds=600)
+        start, before = frames(service), usage(service)
+        wait_for(lambda: has_run(start + FRAMES), seconds=1800)
+        done, after, status = frames(service) - start, usage(service), service.status
+        assert service.end(signal.SIGTERM) == 0
+    print(f"{done} frames; {status}; MB, threads, descriptors: {before} -> {after}")
+    assert after[0] - before[0] < 10
+    assert after[1:] == before[1:]
