@@ -105,7 +105,8 @@ class Worker:
                 if isinstance(picture, CroppedPicture):
                     found = replace(found, xyxy=found.xyxy + picture.offset)
                 result = Result(frame, found)
-            self.seconds = time.monotonic() - self.busy_since if self.busy_since else 0
+            if self.busy_since:  # a still frame says nothing about the load when something moves
+                self.seconds = time.monotonic() - self.busy_since
             return result
         except DamagedInput as error:
             frame.stats.damaged, frame.stats.damaged_at = frame.stats.damaged + 1, time.monotonic()

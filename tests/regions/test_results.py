@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from edge import Runner, UserError, Zone
+from edge.act.settings import Mask
+from edge.config import Source
 from edge.detection.decoding import Selection
 from edge.detection.detector import Detector
 from edge.detection.shapes import Size
@@ -121,3 +123,14 @@ def test_the_regions_and_their_share_are_shown(blobs):
     assert 0 < source.pixel_share < 0.25
     assert f"{source.pixel_share:.0%} of the pixels" in source.line()
     assert f'edge_yolo_pixel_ratio{{source="frames"}} {source.pixel_share}' in scrape(runner.state(), "")[1].decode()
+
+
+@pytest.mark.parametrize(("width", "height"), [(1, 1), (3, 2000), (2000, 2), (37, 23), (1001, 563)])
+@pytest.mark.parametrize("crop", [None, (0.5, 0.5, 0.5001, 0.5001), (0.1, 0.3, 1, 0.9)])
+def test_pictures_and_crops_of_any_size(model, tmp_path, width, height, crop):
+    for number in range(7):
+        cv2.imwrite(
+            str(tmp_path / f"{number}.png"), cv2.resize(room_with((60 * number, 150, 400, 220)), (width, height))
+        )
+    mask = Mask(((0, 0), (0.2, 0), (0, 0.2)))
+    assert len(list(Runner(Source(source=str(tmp_path), crop=crop), model=model, skip_still=True, masks=[mask]))) == 7

@@ -26,11 +26,11 @@ _LIGHT_CELLS = (15, 15)  # a change that is smooth over this many cells is light
 _MOST_LIGHT = 20  # grey levels by which the whole picture may change on average
 _LEAST_SHAKE, _MOST_SHAKE = 0.15, 0.75  # of an edge's contrast is forgiven, by how far the whole picture has moved
 _EDGE, _MOVED_EDGES = 24, 0.18  # the contrast of an edge, and the share of them that a shift of most of a cell changes
-_BLOCKS, _MOVED_BLOCKS = (4, 4), 0.5
+_BLOCKS, _MOVED_BLOCKS = (4, 4), 0.5  # the picture is divided so, and this share of the blocks must agree
 _STEADY = 0.05  # cells; under such a shift, edges of colour alone do not show
-_PIXELS_PER_PATCH = 2000  # with more patches than that allows, as in rain, no region could save anything
+_FEW_PATCHES, _PIXELS_PER_PATCH = 8, 2000  # with more than these allow, as in rain, regions could save nothing
 _FLICKER_PIXELS, _FLICKER_FRAMES = 24, 7  # a patch no taller, where nothing was found so often, is a clock or a leaf
-_SLIGHT_CELLS = 2
+_SLIGHT_CELLS = 2  # so few must add up further
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -133,7 +133,7 @@ class Changes:
         # Dilation joins the fragments of one object.
         patches = patches_of(np.asarray(cv2.dilate(changed, _NEIGHBOURS), np.uint8))
         (across, down), (left, top), (width, height) = now.cell, now.letterbox.corner, now.letterbox.canvas
-        if (len(patches) - 8) * _PIXELS_PER_PATCH > width * height:
+        if (len(patches) - _FEW_PATCHES) * _PIXELS_PER_PATCH > width * height:
             return None
         boxes: list[Box] = []
         rows, columns = changed.shape
