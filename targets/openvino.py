@@ -1,5 +1,6 @@
 """OpenVINO on the CPU."""
 
+import ctypes
 import hashlib
 import os
 import sys
@@ -61,6 +62,8 @@ def describe() -> str:
 
 def open_session(options: SessionOptions) -> Session:
     compiled = _compiled(options)
+    with suppress(AttributeError):  # glibc would keep what loading has freed, for each thread that loads
+        ctypes.CDLL(None).malloc_trim(0)
     request = compiled.create_infer_request()
     source = request.get_input_tensor().data
     outputs = {name: request.get_tensor(port).data for port in compiled.outputs for name in port.get_names()}

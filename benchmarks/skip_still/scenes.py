@@ -63,20 +63,18 @@ def _crowd() -> Iterator[Image]:
 
 
 def _left_object() -> Iterator[Image]:
-    """A cut-out from COCO goes along with a labelled person, and is put down half-way."""
+    """A stop sign from COCO goes along with a labelled person, and is put down half-way."""
     found = json.loads((CLIPS.parent / "reference/yolo26n-coco-val.json").read_text())
     _, name, box = max((row[4], name, row[:4]) for name, rows in found.items() for row in rows if row[5] == 11)
     x1, y1, x2, y2 = map(int, box)
-    sign, labels = (
-        cv2.resize(read_image(CLIPS.parent / "coco-val/images" / name)[y1:y2, x1:x2], (44, 44)),
-        read_labels(),
-    )
+    sign, labels = read_image(CLIPS.parent / "coco-val/images" / name)[y1:y2, x1:x2], read_labels()
+    sign = np.asarray(cv2.resize(sign, (64, 64), interpolation=cv2.INTER_AREA), np.uint8)
     labels = labels[(labels[:, 0] > FIRST) & (labels[:, 0] <= FIRST + FRAMES // 2)]
-    path = labels[labels[:, 1] == np.bincount(labels[:, 1].astype(int)).argmax(), 2:4].astype(int).clip(0, (690, 490))
+    path = labels[labels[:, 1] == np.bincount(labels[:, 1].astype(int)).argmax(), 2:4].astype(int).clip(0, (680, 470))
     for n, image in _street():
         if n >= 10:
             x, y = path[min(n, len(path) - 1)] + (20, 35)
-            image[y : y + 44, x : x + 44] = sign
+            image[y : y + 64, x : x + 64] = sign
         yield image
 
 

@@ -13,9 +13,9 @@ from edge.detection.shapes import Size
 from edge.stream.timing import Run, measure
 
 PEERED = "yolo26n intel"
-_SCENES_ON = ("yolov5n rpi", PEERED)  # comparing weighs most beside the fastest model
+_SCENES_ON = ("yolov5n intel", "yolov5n rpi")  # comparing weighs most beside the faster model
 _CLIPS = {STREET: (400, Size(640, 480)), PEOPLE: (300, Size(640, 384))}  # their frames, and the model's input
-_SECONDS, _PLAYS, _CAMERAS, _CAMERA_FPS = 2, 4, 8, 10
+_SECONDS, _PLAYS, _CAMERAS, _CAMERA_FPS = 2, 3, 8, 10
 _TURN = 10  # frames
 
 
