@@ -156,3 +156,9 @@ def test_the_demo_runs_on_the_newest_python(wheel, tmp_path):
     summary = run(command, "demo", cwd=tmp_path)
     shutil.rmtree(tmp_path / "env")  # torch takes gigabytes
     assert float(re.search(r"INT8 +mAP50 ([\d.]+)", summary)[1]) > 90
+
+
+@pytest.mark.parametrize("version", SUPPORTED)
+def test_the_development_tools_exist_for_each_python(repository, version):
+    options = ["--extra", "dev", "--python-version", version, "--python", sys.executable]
+    assert "import-linter==" in run(uv.find_uv_bin(), "pip", "compile", "pyproject.toml", *options, cwd=repository)
