@@ -19,6 +19,18 @@ import cv2
 Detect = Callable[[Any], object]
 
 
+def _without_bfloat16() -> None:
+    """As on a real AVX2 CPU. With oneDNN held to AVX2, OpenVINO would still choose bfloat16, and fail to compile."""
+    import openvino
+
+    compile_model = openvino.Core.compile_model
+
+    def in_float32(core: Any, *arguments: Any, config: dict[str, str], **options: Any) -> Any:
+        return compile_model(core, *arguments, config=config | {"INFERENCE_PRECISION_HINT": "f32"}, **options)
+
+    openvino.Core.compile_model = in_float32
+
+
 def load(kind: str, model: str, size: str, stock_runner: str) -> Detect:
     width, height = map(int, size.split("x"))
     if kind == "detector":
@@ -28,6 +40,8 @@ def load(kind: str, model: str, size: str, stock_runner: str) -> Detect:
     if kind == "ultralytics":
         from ultralytics import YOLO
 
+        if "ONEDNN_MAX_CPU_ISA" in os.environ:
+            _without_bfloat16()
         yolo = YOLO(model, task="detect")
         return lambda frame: yolo.predict(frame, imgsz=(height, width), iou=0.45, verbose=False)
     stock = runpy.run_path(stock_runner)
