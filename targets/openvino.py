@@ -20,6 +20,8 @@ finally:
         del sys.modules[_CONVERTER]
 
 _core = openvino.Core()
+# The first array that OpenVINO gives sets up its NumPy bridge, and two threads that do that at once deadlock.
+_ = openvino.Tensor(openvino.Type.u8, [1]).data
 
 
 def cpu_settings(threads: int) -> dict[str, object]:
