@@ -1,19 +1,33 @@
 import subprocess
 import sys
+from pathlib import Path
 
-BOTH_AT_ONCE = """
-import threading
+ALL_AT_ONCE = """
+import sys, threading
 from targets.openvino import openvino
 
-start, tensors = threading.Barrier(4), [openvino.Tensor(openvino.Type.u8, [1]) for _ in range(4)]
-threads = [threading.Thread(target=lambda each=each: (start.wait(), each.data)) for each in tensors]
+sys.setswitchinterval(1e-6)
+model = openvino.Core().read_model(sys.argv[1])
+model.reshape([1, 64, 64, 3])
+tensor, go = openvino.Core().compile_model(model, "CPU").create_infer_request().get_input_tensor(), []
+
+
+def take():
+    while not go:
+        pass
+    return tensor.data
+
+
+threads = [threading.Thread(target=take) for _ in range(4)]
 for thread in threads:
     thread.start()
+go.append(True)
 for thread in threads:
     thread.join()
 """
 
 
 def test_workers_can_take_their_first_arrays_at_once():
+    command = [sys.executable, "-c", ALL_AT_ONCE, Path(__file__).with_name("format1") / "intel/model.xml"]
     for _ in range(5):
-        assert subprocess.run([sys.executable, "-c", BOTH_AT_ONCE], timeout=60).returncode == 0
+        assert subprocess.run(command, timeout=60).returncode == 0
