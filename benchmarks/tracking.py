@@ -1,4 +1,4 @@
-"""Identities and counts on the labelled street in ../shared: `python -m benchmarks.tracking BUNDLE [--skip-still]`.
+"""Identities and counts on the labelled street: `python -m benchmarks.tracking BUNDLE [--skip-still]`.
 
 It uses only the documented API, so it can score another release: `PYTHONPATH=RELEASE python benchmarks/tracking.py`.
 """

@@ -1,1 +1,1 @@
-"""What `--skip-still` saves and loses, on the clips in ../shared and on scenes made from them."""
+"""What `--skip-still` saves and loses, on real clips and on scenes made from them."""
