@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -28,6 +29,8 @@ esac
 
 
 def write_certificate(folder):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
     subprocess.run([*request.split(), "-subj", "/CN=test"], cwd=folder, check=True, capture_output=True)
 
