@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,10 @@ def _own_state_folder(tmp_path_factory):
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.delenv("STATE_DIRECTORY", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _usual_signals():
+    """A shell's `&` and nohup ignore these, and so would every command that a test then tries to stop."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
