@@ -182,6 +182,16 @@ def test_a_full_disk_loses_nothing_once_there_is_room(tmp_path, clocks):
     assert hours(tmp_path, place="7") == [(0, 1)]
 
 
+def test_a_service_that_waits_for_the_folder_deletes_nothing_in_it(tmp_path, clocks, monkeypatch):
+    folder = tmp_path / "disk is full"  # errors quote the path
+    with watching(folder, clocks) as first:
+        first.recorder.media.write(1, PICTURE, lambda path: path.write_bytes(b"kept"))
+        monkeypatch.setenv("NOTIFY_SOCKET", "@unused")
+        with watching(folder, clocks) as second:
+            assert "another runner" in second.recorder.stopped
+    assert [path.read_bytes() for path in folder.rglob("*.jpg")] == [b"kept"]
+
+
 def test_a_nearly_full_disk_gets_no_fuller(tmp_path, monkeypatch):
     media = Media(tmp_path)
     media.allow(10**6)

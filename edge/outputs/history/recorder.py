@@ -222,7 +222,7 @@ class Recorder:
             store, self._store = self._store, None
             store.close()
             replace_damaged(self._folder / FILE_NAME)
-        elif "full" in str(error):
+        elif isinstance(error, sqlite3.OperationalError) and "is full" in str(error):  # 3.10 gives no error code
             self.media.delete_oldest(_ROOM_FOR_DATABASE)
 
     def _report(self, error: Exception) -> None:
