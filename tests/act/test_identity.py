@@ -8,6 +8,7 @@ import edge
 from edge import UserError
 from edge.act.settings import Web, Zone
 from edge.config import Source
+from edge.config.choices import Clips, Webhook
 from edge.stream.runner import Runner
 from tests.act.rigs import events_of, get, running, write_crossing
 from tests.stream.rigs import wait_for
@@ -30,3 +31,11 @@ def test_a_sources_name_takes_variables_and_its_zones_follow(model, tmp_path, mo
     monkeypatch.setenv("DOOR", "north")
     with Runner(source, model=model, zones=[Zone("all", source=source.name)]) as runner:
         assert {event.source for event in events_of(runner)} == {f"{socket.gethostname()} north"}
+
+
+def test_clips_and_webhooks_follow_a_sources_name(model, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOOR", "north")
+    source = Source(source=str(write_crossing(tmp_path / "v.mp4")), name="${DOOR}")
+    tables = {"clips": Clips(sources=["${DOOR}"]), "webhooks": [Webhook("http://127.0.0.1", sources=["${DOOR}"])]}
+    config = Runner(source, model=model, history=tmp_path / "history", **tables).config
+    assert config.clips.sources == config.webhooks[0].sources == ("north",)
