@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from edge.act.results import Result
 from edge.detection.images import IMAGE_SUFFIXES
 from edge.outputs.destinations import claim
 from edge.outputs.painter import Painter
-from edge.sources.frames import SourceStats
+from edge.sources.frames import Frame, SourceStats
 from edge.sources.kinds import LiveSource, Recording
 from targets.errors import UserError
 from targets.runtime import Pixels
@@ -70,6 +71,13 @@ def _unused(path: Path, used: set[Path]) -> Path:
     return chosen
 
 
+@dataclass
+class _Video:
+    writer: "VideoWriter | Segments"
+    closer: ExitStack
+    frames: int = 0  # of its source, so far
+
+
 class AnnotatedFiles:
     """`cap` is the bytes that all of a live run's videos may take."""
 
@@ -78,18 +86,15 @@ class AnnotatedFiles:
     ) -> None:
         self._files, self._painter, self._overwrite, self._live = files, painter, overwrite, live
         self._cap = cap and cap // len(files)
-        self._videos: dict[Path, VideoWriter | Segments] = {}
+        self._videos: dict[SourceStats, _Video] = {}
         self._opened = ExitStack()
         self._told_of_earlier = overwrite
 
     def write(self, result: Result) -> None:
         frame, paths = result.frame, self._files[result.frame.stats]
         image = self._painter(result)
-        if (path := paths[0]).suffix.lower() in VIDEO_SUFFIXES:
-            if path not in self._videos:
-                self._videos[path] = self._open_video(path, image, frame.position)
-                self._opened.callback(self._videos[path].close)
-            self._videos[path].write(image, frame.position)
+        if paths[0].suffix.lower() in VIDEO_SUFFIXES:
+            self._write_video(paths[0], image, frame)
         else:
             self._write_image(paths[frame.number], image)
 
@@ -100,14 +105,32 @@ class AnnotatedFiles:
         with os.fdopen(claim(path, overwrite=self._overwrite, one_of_many=True), "wb") as file:
             file.write(cv2.imencode(path.suffix, image)[1].tobytes())
 
-    def _open_video(self, path: Path, image: Pixels, position: float) -> "VideoWriter | Segments":
+    def _write_video(self, path: Path, image: Pixels, frame: Frame) -> None:
+        if frame.stats not in self._videos:
+            self._close_finished()
+            self._videos[frame.stats] = self._open_video(path, image, frame.position)
+        video = self._videos[frame.stats]
+        video.writer.write(image, frame.position)
+        video.frames = frame.number + 1
+
+    def _close_finished(self) -> None:
+        """Each open video holds an encoder and two descriptors, and a batch may have thousands."""
+        for stats, video in list(self._videos.items()):
+            if stats.state == "ended" and video.frames == stats.captured:
+                self._videos.pop(stats).closer.close()
+
+    def _open_video(self, path: Path, image: Pixels, position: float) -> _Video:
         from edge.outputs.segments import Segments
         from edge.outputs.video_writer import VideoWriter
 
+        closer = self._opened.enter_context(ExitStack())
         if self._live:
-            return Segments(path, self._cap, overwrite=self._overwrite)
-        self._opened.callback(os.close, claim(path, overwrite=self._overwrite))
-        return VideoWriter(path, image, position, live=False)
+            writer: VideoWriter | Segments = Segments(path, self._cap, overwrite=self._overwrite)
+        else:
+            closer.callback(os.close, claim(path, overwrite=self._overwrite))
+            writer = VideoWriter(path, image, position, live=False)
+        closer.callback(writer.close)
+        return _Video(writer, closer)
 
     def close(self) -> None:
         self._opened.close()

@@ -139,3 +139,11 @@ def test_live_outputs_stay_locked_from_one_part_to_the_next(tmp_path, monkeypatc
             write(first)
             with pytest.raises(UserError, match="another runner"):
                 write(second)
+
+
+def test_a_batch_of_videos_is_not_held_open_until_its_end(model, tmp_path):
+    video, out = write_video(tmp_path / "in.mp4", [RED_SQUARE] * 3), tmp_path / "out"
+    for result in (runner := Runner(*[video] * 24, model=model, save=out, workers=1)):
+        if result.frame.stats is runner.stats[-1]:
+            assert len(times(out / "in.mp4")) == 3
+    assert [len(times(path)) for path in out.iterdir()] == [3] * 24
