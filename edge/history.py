@@ -1,32 +1,28 @@
 """Show a history's counts and stays by hour or day, or its events."""
 
-import csv
 import json
 import os
 import re
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
-from functools import cache, lru_cache
-from itertools import chain, islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from edge.cli import Parser, run_command, user_path
 from edge.detection.classes import matching_ids
 from edge.outputs.history.database import FILE_NAME
-from edge.outputs.history.periods import DAY, HOUR, local
+from edge.outputs.history.periods import DAY, HOUR
 from edge.outputs.history.queries import History
+from edge.outputs.history.tables import Row, cells, with_measures, write_csv, write_table
 from targets.errors import UserError
 
-Row = dict[str, Any]
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _EVENT_COLUMNS = ("time", "source", "place", "label", "type", "direction", "duration", "score", "picture", "clip")
 _PAGE, _LATEST = 2000, 100
-UNKNOWN = "unknown"
 
 
 def _parser() -> Parser:
@@ -103,50 +99,6 @@ def _totals(history: History, source: str | None = None, place: str | None = Non
             yield {"since": each.since, "source": each.source, "place": each.name, "counts": counts}
 
 
-def _flat(rows: Sequence[Row], first: Sequence[str], last: Sequence[str]) -> tuple[list[str], Iterator[Row]]:
-    """With a column for each measure."""
-    measures = list(dict.fromkeys(measure for row in rows for measure in row["counts"] or ())) or ["counts"]
-    unknown = dict.fromkeys(measures, UNKNOWN)
-    return [*first, *measures, *last], (row | (row["counts"] or unknown) for row in rows)
-
-
-def _cells(columns: Sequence[str], rows: Iterable[Row], zone: tzinfo | None) -> Iterator[list[Any]]:
-    """The first column is a time."""
-    detail = "minutes" if columns[0] == "start" else "seconds"
-    shown = lru_cache(1)(lambda seconds: local(seconds, zone).isoformat(" ", detail))
-    for row in rows:
-        yield [shown(row[columns[0]]), *["" if value is None else value for value in map(row.get, columns[1:])]]
-
-
-@cache
-def _as_text(value: str) -> str:
-    """A spreadsheet runs what looks like a formula, and turns 007 or 1-2 into a number or a date."""
-    return f"'{value}" if re.match(r"\s*[-=+@\d.'\uff1d\uff0b\uff0d\uff20]|\s|(true|false)$", value, re.I) else value
-
-
-def _write_csv(columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
-    names = [index for index, column in enumerate(columns) if column in ("source", "place", "label")]
-    csv.writer(sys.stdout).writerow(columns)
-    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)  # some spreadsheets also split at ; and tabs
-    for row in rows:
-        for index in names:
-            row[index] = _as_text(row[index])
-        writer.writerow(row)
-
-
-def _write_table(columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
-    def text(value: object) -> str:
-        return shown if (shown := str(value)).isprintable() else repr(shown)[1:-1]
-
-    lines = ([text(value) for value in row] for row in chain([columns], rows))
-    head = list(islice(lines, _PAGE))
-    widths = [max(map(len, column)) for column in zip(*head, strict=True)]
-    for line in chain(head, lines):
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
-    if len(head) == 1:
-        print("nothing was recorded in that time; --since all shows everything", file=sys.stderr)
-
-
 def _show(flags: Namespace) -> None:
     folder = flags.folder.parent if flags.folder.name == FILE_NAME else flags.folder
     if not (folder / FILE_NAME).is_file():
@@ -167,17 +119,19 @@ def _show(flags: Namespace) -> None:
     elif flags.totals:
         rows = _totals(history, **chosen)
         if not flags.json:
-            columns, rows = _flat(list(rows), ("since", "source", "place"), ())
+            columns, rows = with_measures(list(rows), ("since", "source", "place"), ())
     else:
         since = (since and max(since, min((place.since for place in history.places()), default=0))) or None
         found = history.counts(since=since, until=until, by=flags.by or HOUR, zone=zone, **chosen)
         rows = (period._asdict() for period in found)
         if not flags.json:
-            columns, rows = _flat(list(rows), ("start", "source", "place"), ("mean_stay", "longest_stay", "watched"))
+            columns, rows = with_measures(
+                list(rows), ("start", "source", "place"), ("mean_stay", "longest_stay", "watched")
+            )
     if flags.json:
         sys.stdout.writelines(f"{json.dumps(row)}\n" for row in rows)
     else:
-        (_write_csv if flags.csv else _write_table)(columns, _cells(columns, rows, zone))
+        (write_csv if flags.csv else write_table)(columns, cells(columns, rows, zone))
     sys.stdout.flush()
 
 
