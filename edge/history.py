@@ -99,35 +99,43 @@ def _totals(history: History, source: str | None = None, place: str | None = Non
             yield {"since": each.since, "source": each.source, "place": each.name, "counts": counts}
 
 
+def _span(flags: Namespace, zone: tzinfo | None) -> tuple[float | None, float | None]:
+    since, until = _moment(flags.since or ("30d" if flags.by == DAY else "24h"), zone), _moment(flags.until, zone)
+    if since and until and since >= until:
+        raise UserError("--since, which is 24h unless given, is not before --until; give an earlier --since")
+    return since, until
+
+
 def _show(flags: Namespace) -> None:
     folder = flags.folder.parent if flags.folder.name == FILE_NAME else flags.folder
     if not (folder / FILE_NAME).is_file():
         raise UserError(f"there is no history in {folder}; give the folder that the runner's --history names")
     history, zone = History(folder), _zone(flags.timezone)
-    since, until = _moment(flags.since or ("30d" if flags.by == DAY else "24h"), zone), _moment(flags.until, zone)
-    if since and until and since >= until:
-        raise UserError("--since, which is 24h unless given, is not before --until; give an earlier --since")
     chosen = _chosen(history, flags)
     columns: Sequence[str] = _EVENT_COLUMNS
     if flags.events and not (flags.since or flags.json or flags.csv):
-        latest = history.events(until=until, limit=_LATEST, **chosen)
+        latest = history.events(until=_moment(flags.until, zone), limit=_LATEST, **chosen)
         if len(latest) == _LATEST:
             print(f"these are the latest {_LATEST} events; --since gives more", file=sys.stderr)
         rows: Iterator[Row] = reversed(latest)
     elif flags.events:
+        since, until = _span(flags, zone)
         rows = _events(history, since=since, until=until, **chosen)
     elif flags.totals:
+        if _moment(flags.since, zone) or flags.until:
+            raise UserError("--totals count from each place's beginning; for a part of that time, use --by day")
         rows = _totals(history, **chosen)
         if not flags.json:
             columns, rows = with_measures(list(rows), ("since", "source", "place"), ())
     else:
-        since = (since and max(since, min((place.since for place in history.places()), default=0))) or None
+        since, until = _span(flags, zone)
+        began = min((place.since for place in history.places()), default=0)
+        since = max(since, began) if since else None  # no rows for the time before the history
         found = history.counts(since=since, until=until, by=flags.by or HOUR, zone=zone, **chosen)
         rows = (period._asdict() for period in found)
         if not flags.json:
-            columns, rows = with_measures(
-                list(rows), ("start", "source", "place"), ("mean_stay", "longest_stay", "watched")
-            )
+            last = "mean_stay", "longest_stay", "watched"
+            columns, rows = with_measures(list(rows), ("start", "source", "place"), last)
     if flags.json:
         sys.stdout.writelines(f"{json.dumps(row)}\n" for row in rows)
     else:

@@ -37,6 +37,7 @@ def test_events_and_totals(folder):
     lines = command(folder, "--events", "--since", "all", "--json").stdout.splitlines()
     assert [json.loads(line)["id"] for line in lines] == list(range(1, 17))
     assert "2027-01-15 13:00:00+01:00" in command(folder, "--events", *SPAN, TZ="Europe/Paris").stdout
+    assert command(folder, "--events", "--until", "2001-01-01").returncode == 0  # the latest have no --since
     assert command(folder, "--totals", "--place", "007").stdout.split()[-4:] == ["caf\\udce9", "007", "2", "2"]
 
 
@@ -45,6 +46,7 @@ def test_events_and_totals(folder):
     [
         (["--since", "soon"], "not understood"),
         (["--until", "2001-01-01"], "not before"),
+        (["--totals", "--since", "7d"], "use --by day"),
         (["--timezone", "../x"], "no time zone"),
         (["--class", "dog"], "choose from: car, person"),
     ],
