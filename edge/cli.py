@@ -21,7 +21,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def user_path(text: str) -> Path:
-    return Path(text).expanduser()  # not every shell expands the ~ in WEIGHTS=~/best.pt
+    """Not every shell expands the ~ in WEIGHTS=~/best.pt. A ~ that names no user stays, where pathlib would raise."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def comma_separated(arguments: Iterable[str]) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The TOML file that holds the runner's settings."""
 
 import json
-import os
 import sys
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edge.act.settings import Line, Mask, Mqtt, Threshold, Web, Zone
+from edge.cli import user_path
 from edge.config.choices import Clips, Webhook
 from edge.config.secrets import PLACEHOLDER
 from edge.config.settings import Config, Source
@@ -101,7 +101,7 @@ def _with_paths(settings: T, folder: Path) -> T:
         if isinstance(path, Path):
             if "\0" in str(path):
                 raise UserError(f"{key} is not a path; remove the \\u0000")
-            paths[key] = Path(folder if key in _INPUTS else "", os.path.expanduser(path))  # noqa: PTH111
+            paths[key] = Path(folder if key in _INPUTS else "", user_path(str(path)))
     return replace(settings, **paths)
 
 
@@ -109,4 +109,4 @@ def _anchor(source: Source, folder: Path) -> Source:
     text = source.source
     if not text or ":/" in text or text.isdecimal() or PLACEHOLDER.match(text):
         return source
-    return replace(source, source=str(folder / os.path.expanduser(text)))  # noqa: PTH111
+    return replace(source, source=str(folder / user_path(text)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from edge.act.settings import Web
-from edge.cli import Parser, comma_separated
+from edge.cli import Parser, comma_separated, user_path
 from edge.config.choices import Clips
 from edge.config.file import read_config
 from edge.config.secrets import public_url
@@ -26,35 +26,35 @@ class _Parser(Parser):
 def _parser() -> Parser:
     parser = _Parser(prog="edge-yolo run", description=_ABOUT, argument_default=argparse.SUPPRESS)
     add = parser.add_argument
-    switch = partial(add, action=argparse.BooleanOptionalAction)
+    switch, path = partial(add, action=argparse.BooleanOptionalAction), partial(add, type=user_path)
     add("--camera", type=int, nargs="+", action="extend", metavar="N", help="camera numbers, from 0; CSI before USB")
     add("--source", nargs="+", action="extend", metavar="FILE|FOLDER|URL", help="videos, images, RTSP or HTTP streams")
     add("--size", metavar="WxH", help="frame size to ask of the cameras")
     add("--fps", type=float, help="frame rate to ask of the cameras (default: 30)")
     add("--crop", type=float, nargs=4, metavar=tuple("LTRB"), help="look only between these edges, each from 0 to 1")
-    add("--ca-file", type=Path, metavar="FILE", help="the certificate or authority to trust for rtsps, rtmps and https")
+    path("--ca-file", metavar="FILE", help="the certificate or authority to trust for rtsps, rtmps and https")
     switch("--verify-tls", help="check those streams' certificates (default: yes)")
-    add("--model", type=Path, metavar="DIR", help="a bundle (default: this machine's, from build/)")
+    path("--model", metavar="DIR", help="a bundle (default: this machine's, from build/)")
     add("--runtime", choices=TARGETS, help="onnx runs a jetson bundle on the CPU")
     add("--input-size", metavar="N|WxH", help="the model's input, as 416 or 1920x1088 (default: the bundle's)")
     add("--conf", type=float, help=f"least score (default: {Config.conf})")
     add("--iou", type=float, help=f"overlap above which the weaker box goes (default: {Config.iou})")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers to keep (default: all)")
-    add("--jsonl", type=Path, metavar="FILE|-", help="write a line of JSON for each frame")
-    add("--save", type=Path, metavar="PATH", help="write annotated pictures: a video, an image or a folder")
+    path("--jsonl", metavar="FILE|-", help="write a line of JSON for each frame")
+    path("--save", metavar="PATH", help="write annotated pictures: a video, an image or a folder")
     add("--save-mb", type=float, metavar="MB", help="delete a live --save's oldest video beyond this (default: never)")
     switch("--overwrite", help="replace earlier output, instead of renaming it")
     switch("--track", help="give each detection a track_id that follows its object")
     add("--track-memory", type=float, metavar="S", help=f"seconds to remember a hidden object ({Config.track_memory})")
-    add("--events", type=Path, metavar="FILE|-", help="write a line of JSON when an object enters, leaves or crosses")
-    add("--snapshots", type=Path, metavar="DIR", help="write a picture of each event")
+    path("--events", metavar="FILE|-", help="write a line of JSON when an object enters, leaves or crosses")
+    path("--snapshots", metavar="DIR", help="write a picture of each event")
     add("--disk-mb", type=float, metavar="MB", help="cap on --jsonl, --events and --snapshots (default: 1000 if live)")
-    add("--history", type=Path, metavar="DIR", help="keep events, counts and pictures, and carry totals over restarts")
+    path("--history", metavar="DIR", help="keep events, counts and pictures, and carry totals over restarts")
     add("--history-mb", type=float, metavar="MB", help="cap on the history (default: as it last was, or 1000)")
     switch("--history-pictures", help="keep a picture of each event in the history (default: yes)")
     switch("--clips", help="keep the video around each event in the history")
     add("--serve", type=int, nargs="?", const=None, metavar="PORT", help="serve the live page, metrics and health")
-    add("--state", type=Path, metavar="DIR", help="where the page saves shapes (default: ~/.local/state/edge-yolo)")
+    path("--state", metavar="DIR", help="where the page saves shapes (default: ~/.local/state/edge-yolo)")
     switch("--show", help="show the results in a window")
     switch("--pace", help="play recordings at their own speed (default: with --show or the page)")
     switch("--skip-still", help="run the model only where the picture has changed")
@@ -62,7 +62,7 @@ def _parser() -> Parser:
     switch("--show-regions", help="outline where --skip-still looked, in the page, the window and saved pictures")
     add("--workers", type=int, help="frames in detection at once (default: chosen for the source)")
     add("--threads", type=int, help="threads of each worker (default: the cores, shared out)")
-    add("--config", type=Path, metavar="FILE", help="a TOML file of these settings, which flags override")
+    path("--config", metavar="FILE", help="a TOML file of these settings, which flags override")
     return parser
 
 

@@ -35,6 +35,11 @@ def test_flags_override_the_file(tmp_path):
     assert configure(["--config", str(path), "--camera", "1"]).sources == (Source(camera=1),)
 
 
+def test_a_tilde_in_a_flag_is_the_home_folder():
+    config = configure(["--history=~/history", "--jsonl=~draft.jsonl"])
+    assert (config.history, config.jsonl) == (Path.home() / "history", Path("~draft.jsonl"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
