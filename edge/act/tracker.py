@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from edge.act.analysis import Analysis
 from edge.act.counters import Moment
-from edge.act.filters import DetectionFilter, limits_by_class
+from edge.act.filters import DetectionFilter, chosen_ids, limits_by_class
 from edge.act.lines import line_counters
 from edge.act.results import Result
-from edge.act.settings import WHOLE_PICTURE, Line, Mask, Threshold, Zone
+from edge.act.settings import WHOLE_PICTURE, Line, Mask, Shape, Threshold, Zone
 from edge.act.tracking import Tracks
 from edge.act.zones import zone_counters
 from edge.detection.boxes import NO_TRACK, Detections
@@ -35,9 +35,8 @@ class Tracker(Analysis):
     is not reported. A hidden object is remembered for `memory` seconds. `name` is the source of results and events.
     """
 
-    only_for_events = (
-        False  # then, until there are zones or lines, `analyse` leaves detections as an untracked run does
-    )
+    # If so, `analyse` leaves detections as an untracked run does, until there are zones or lines.
+    only_for_events = False
 
     def __init__(
         self,
@@ -67,6 +66,10 @@ class Tracker(Analysis):
         """Replace the zones, lines and masks, from any thread. Tracks carry on, and so do the totals under a name."""
         if len({place.name for place in (*zones, *lines)}) < len(zones) + len(lines):
             raise UserError(f"two zones or lines of {self._stats.name} have the same name; give each its own")
+        if len(self.class_names):
+            shapes: list[Shape] = [*zones, *lines, *masks]
+            for shape in shapes:
+                chosen_ids(shape.classes, self.class_names)  # refuse a wrong class before anything has changed
         with self._turn:
             self._zones, self._lines, self._masks = zones, lines, masks
             if len(self.class_names):

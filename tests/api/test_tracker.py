@@ -85,3 +85,12 @@ def test_a_mistake_names_its_cure(settings, boxes, size, cure):
 def test_a_lone_class_name_is_not_read_as_letters():
     with pytest.raises(UserError, match=r"\['car'\]"):
         Zone("bay", classes="car")
+
+
+def test_shapes_that_are_refused_change_nothing():
+    tracker = Tracker(["person"], zones=[Zone("yard")], fps=10)
+    with pytest.raises(UserError, match="no class 'cat'"):
+        tracker.rearrange([Zone("yard", [(0.5, 0), (1, 0), (1, 1)], classes=["cat"])])
+    for _ in range(10):
+        tracker.update([[10, 10, 30, 50]], size=(100, 100))
+    assert tracker.counts["yard"]["present"] == 1
