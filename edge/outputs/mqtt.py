@@ -22,6 +22,7 @@ from edge.config.secrets import fill_secrets
 from edge.outputs.claim import Claim
 from edge.outputs.topics import OFFLINE, Topics
 from edge.sources.frames import SourceStats
+from edge.sources.tls import new_context
 from edge.threads import start_thread
 from targets.errors import UserError, first_line
 
@@ -32,8 +33,7 @@ _BATCH = 100
 
 def _tls_context(settings: Mqtt) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13's default refuses most home-made authorities
+        context = new_context(settings.ca_file)
         if settings.cert_file:
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never prompt
     except OSError as error:

@@ -19,7 +19,7 @@ from edge.act.events import Event
 from edge.act.results import Result
 from edge.config.choices import Webhook
 from edge.config.secrets import fill_secrets
-from edge.sources.tls import tls_context
+from edge.sources.tls import reason_of, tls_context
 from edge.threads import start_thread
 from targets.errors import UserError
 
@@ -83,7 +83,7 @@ class _Receiver:
                 with link.getresponse() as reply:
                     return _judge(reply.status, reply.getheader("Retry-After", ""))
         except ssl.SSLCertVerificationError as error:
-            cause = error.verify_message.partition(",")[0]  # the rest quotes the host
+            cause = reason_of(error)
             return _Failure(f"its TLS certificate is not trusted ({cause}); give it or its authority as ca_file")
         except (OSError, HTTPException) as error:
             if time.monotonic() - began >= self._timeout:
@@ -94,8 +94,9 @@ class _Receiver:
 
 
 def _cut(link: HTTPConnection) -> None:
-    with suppress(OSError, AttributeError):
-        link.sock.shutdown(socket.SHUT_RDWR)
+    if connection := link.sock:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
 
 
 def _judge(status: int, retry_after: str) -> _Failure | None:

@@ -1,4 +1,4 @@
-"""TLS done by Python, where FFmpeg's falls short: saying why a certificate fails, and fetching a playlist's parts."""
+"""TLS done by Python: which certificates to trust, saying why one fails, and fetching a playlist's parts."""
 
 import re
 import socket
@@ -13,8 +13,6 @@ from pathlib import Path
 from urllib import request
 from urllib.parse import unquote, urlsplit
 
-import av
-
 from targets.errors import UserError
 
 MAX_SEGMENT_BYTES = 256 << 20
@@ -22,14 +20,20 @@ _HANDSHAKE_SECONDS = 3
 _LOGIN = re.compile(r"^(\w+://)([^/?#]*)@")  # urlsplit refuses some passwords, and quotes them
 
 
+def new_context(ca_file: Path | None) -> ssl.SSLContext:
+    """As FFmpeg does, it trusts a server's own certificate, and the home-made authorities that Python 3.13 rejects."""
+    context = ssl.create_default_context(cafile=ca_file)
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
 @lru_cache(maxsize=64)
 def tls_context(ca_file: Path | None, verify: bool) -> ssl.SSLContext:
+    """It is shared, so callers must not change it."""
     try:
-        context = ssl.create_default_context(cafile=ca_file)
+        context = new_context(ca_file)
     except OSError as error:
         raise UserError(f"cannot load ca_file {ca_file} ({error.strerror}); give a certificate in PEM form") from error
-    # As FFmpeg does, trust a camera's own certificate, and the home-made authorities that Python 3.13 rejects.
-    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     if not verify:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
@@ -45,19 +49,24 @@ def refusal(url: str, default_port: int, ca_file: Path | None) -> str:
             try:
                 tls_context(ca_file, True).wrap_socket(link, server_hostname=parts.hostname).close()
             except ssl.SSLCertVerificationError as error:
-                return _reason(error)
+                return reason_of(error)
     return ""
 
 
-def _reason(error: ssl.SSLCertVerificationError) -> str:
+def reason_of(error: ssl.SSLCertVerificationError) -> str:
     return error.verify_message.partition(",")[0]  # the rest quotes the host, which may be a secret
 
 
 def _decrypted(segment: bytes, key: str, iv: str) -> bytes:
-    """AES-128, which Python lacks and FFmpeg has."""
+    """AES-128, which Python lacks and FFmpeg has. What cannot be decrypted is empty."""
+    import av  # MQTT and webhooks use this module too, and do not wait for it to load
+
     options = {"key": key, "iv": iv, "protocol_whitelist": "crypto,data", "raw_packet_size": str(1 << 16)}
-    with av.open(f"crypto+data:a/b;base64,{b64encode(segment).decode()}", "r", "data", options) as container:
-        return b"".join(bytes(packet) for packet in container.demux() if packet.size)
+    try:
+        with av.open(f"crypto+data:a/b;base64,{b64encode(segment).decode()}", "r", "data", options) as container:
+            return b"".join(bytes(packet) for packet in container.demux() if packet.size)
+    except av.FFmpegError:
+        return b""
 
 
 def _without_login(url: str) -> str:
@@ -94,7 +103,7 @@ class Fetcher:
             with self._opener.open(request.Request(_without_login(plain), None, headers), None, self._timeout) as reply:
                 part = reply.read(MAX_SEGMENT_BYTES)
             return BytesIO(part if plain == url else _decrypted(part, options["key"], options["iv"]))
-        except (OSError, ValueError, HTTPException, av.FFmpegError) as error:
+        except (OSError, ValueError, HTTPException) as error:
             if isinstance(cause := getattr(error, "reason", None), ssl.SSLCertVerificationError):
-                self._on_refusal(_reason(cause))
+                self._on_refusal(reason_of(cause))
             return BytesIO()
