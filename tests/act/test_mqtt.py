@@ -15,6 +15,7 @@ from edge.config import Source
 from edge.outputs.topics import level
 from edge.stream.runner import Runner
 from tests.act.rigs import ALL_THREE, EMPTY, MIDDLE, NAMES, events_of, get, running, save, wait_for_more, write_crossing
+from tests.certificates import certificate
 from tests.stream.rigs import Service, wait_for
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="needs mosquitto")
@@ -115,23 +116,21 @@ def test_events_wait_for_a_killed_broker_and_overflow_is_counted(model, mjpeg, t
 @pytest.fixture
 def secure_broker(tmp_path):
     """It wants TLS, a client certificate and a password. One self-signed certificate serves for all."""
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*request.split(), *names], cwd=tmp_path, check=True, capture_output=True)
+    certificate(tmp_path / "cert.pem")
     subprocess.run(["mosquitto_passwd", "-c", "-b", "passwords", "me", "hunter2"], cwd=tmp_path, check=True)
-    settings = "cafile cert.pem\ncertfile cert.pem\nkeyfile key.pem\nrequire_certificate true\npassword_file passwords"
+    settings = "cafile cert.pem\ncertfile cert.pem\nkeyfile cert.key\nrequire_certificate true\npassword_file passwords"
     with Mosquitto(tmp_path, settings) as broker:
         yield broker
 
 
 def test_tls_credentials_and_the_last_will(model, mjpeg, secure_broker, tmp_path):
     def log_in(client):
-        client.tls_set(*(str(tmp_path / name) for name in ("cert.pem", "cert.pem", "key.pem")))
+        client.tls_set(*(str(tmp_path / name) for name in ("cert.pem", "cert.pem", "cert.key")))
         client.username_pw_set("me", "hunter2")
 
     (tmp_path / "edge.toml").write_text(
         f'version = 1\n[mqtt]\nhost = "127.0.0.1"\nport = {secure_broker.port}\ntopic = "cam"\nusername = "me"\n'
-        'password = "${SECRET}"\nca_file = "cert.pem"\ncert_file = "cert.pem"\nkey_file = "key.pem"\n'
+        'password = "${SECRET}"\nca_file = "cert.pem"\ncert_file = "cert.pem"\nkey_file = "cert.key"\n'
     )
     url = mjpeg().start().url.replace("//", "//admin:hunter2@")
     arguments = ["--config", tmp_path / "edge.toml", "--model", model, "--source", url]
@@ -144,7 +143,7 @@ def test_tls_credentials_and_the_last_will(model, mjpeg, secure_broker, tmp_path
 
 @pytest.mark.parametrize(("trusted", "reason"), [(True, "Not authorized"), (False, "certificate verify failed")])
 def test_a_refusal_is_explained_while_detection_goes_on(model, mjpeg, secure_broker, tmp_path, caplog, trusted, reason):
-    files = {"cert_file": tmp_path / "cert.pem", "key_file": tmp_path / "key.pem"}
+    files = {"cert_file": tmp_path / "cert.pem", "key_file": tmp_path / "cert.key"}
     files |= {"ca_file": tmp_path / "cert.pem"} if trusted else {}
     mqtt = Mqtt("127.0.0.1", secure_broker.port, "me", "mistyped", **files)
     with running(mjpeg().start().url, model=model, mqtt=mqtt) as (_, results):

@@ -3,7 +3,6 @@
 import json
 import socket
 import ssl
-import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
@@ -16,6 +15,7 @@ from edge.outputs.mqtt import Publisher
 from edge.sources.frames import SourceStats
 from targets.errors import UserError
 from tests.act.test_mqtt import listening
+from tests.certificates import certificate
 from tests.stream.rigs import wait_for
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="needs mosquitto")
@@ -109,13 +109,9 @@ def test_a_topic_takes_variables(site, monkeypatch):
         site.start("door", topic="farm/${PLACE}")
 
 
-def test_a_home_made_authority_is_trusted_under_the_strict_default_of_python_3_13(tmp_path, monkeypatch):
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-    for rest in (
-        "-keyout ca.key -out ca.pem -subj /CN=home",  # as usual, without a key usage
-        "-keyout key.pem -out cert.pem -subj /CN=broker -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1",
-    ):
-        subprocess.run(f"{new} {rest}".split(), cwd=tmp_path, check=True, capture_output=True)
+@pytest.mark.parametrize("trusted", ["ca.pem", "cert.pem"])
+def test_a_home_made_authority_or_its_certificate_is_trusted_under_python_3_13s_default(tmp_path, monkeypatch, trusted):
+    certificate(tmp_path / "cert.pem", certificate(tmp_path / "ca.pem"))  # as usual, without a key usage
 
     def strict_context(create=ssl.create_default_context, **options):
         (context := create(**options)).verify_flags |= ssl.VERIFY_X509_STRICT
@@ -123,8 +119,8 @@ def test_a_home_made_authority_is_trusted_under_the_strict_default_of_python_3_1
 
     monkeypatch.setattr(ssl, "create_default_context", strict_context)
     with (
-        Mosquitto(tmp_path, "certfile cert.pem\nkeyfile key.pem\nallow_anonymous true") as broker,
-        closing(Publisher(Mqtt("127.0.0.1", broker.port, ca_file=tmp_path / "ca.pem"), {})) as publisher,
+        Mosquitto(tmp_path, "certfile cert.pem\nkeyfile cert.key\nallow_anonymous true") as broker,
+        closing(Publisher(Mqtt("127.0.0.1", broker.port, ca_file=tmp_path / trusted), {})) as publisher,
     ):
         publisher.start()
         wait_for(lambda: publisher.connected or publisher.problem)

@@ -18,8 +18,8 @@ from edge.deploy.archive import write_archive
 from edge.detection.bundle import read_bundle, write_bundle
 from edge.detection.selftest_record import SELFTEST_FILES
 from targets.installer.systemd import unit_text
+from tests.certificates import certificate
 from tests.deploy.board import PYTHON, SITE, booted
-from tests.deploy.test_settings import write_certificate
 from tests.stream.rigs import RED_SQUARE, ROOT, wait_for
 from tests.toy import toy_bundle, toy_network
 
@@ -269,9 +269,9 @@ def test_the_password_stays_in_the_secrets_file(board):
 
 
 def test_the_service_reads_the_authority_that_was_packed(board, install, bundles, tmp_path):
-    write_certificate(tmp_path)
+    certificate(tmp_path / "cert.pem")
     done = install(
-        bundles("onnx"), board.config + '[mqtt]\nhost = "127.0.0.1"\ncert_file = "cert.pem"\nkey_file = "key.pem"'
+        bundles("onnx"), board.config + '[mqtt]\nhost = "127.0.0.1"\ncert_file = "cert.pem"\nkey_file = "cert.key"'
     )
     assert done.returncode == 0, done.stderr
     assert board.run("stat -c %a /etc/edge-yolo/certificates/*").stdout == "640\n640\n"

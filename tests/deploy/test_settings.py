@@ -2,8 +2,6 @@
 
 import logging
 import os
-import shutil
-import subprocess
 import tarfile
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from edge.config.saved import SavedShapes
 from edge.deploy.__main__ import main
 from edge.deploy.secrets_file import read_secrets
 from targets.errors import UserError
+from tests.certificates import certificate
 
 CAMERA = "\n[[sources]]\ncamera = 0\n"
 SSH = """#!/bin/sh
@@ -26,13 +25,6 @@ case "$*" in
 *) echo "$*" >>installed ;;
 esac
 """
-
-
-def write_certificate(folder):
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-    subprocess.run([*request.split(), "-subj", "/CN=test"], cwd=folder, check=True, capture_output=True)
 
 
 @pytest.fixture
@@ -98,19 +90,17 @@ def test_what_only_the_board_has_is_no_fault(deploy):
 
 
 def test_certificates_are_packed_wherever_they_lay(deploy, tmp_path):
-    write_certificate(tmp_path)
+    certificate(tmp_path / "cert.pem")
     text = f"[mqtt]\nhost = 'b'\nca_file = 'cert.pem'  # ours\ncert_file = \"{tmp_path}/cert.pem\"\n"
-    folder = deploy(f'{text}key_file="../{tmp_path.name}/key.pem"\n# ca_file = "door.toml"{CAMERA}')
+    folder = deploy(f'{text}key_file="../{tmp_path.name}/cert.key"\n# ca_file = "door.toml"{CAMERA}')
     mqtt = read_config(folder / "config.toml").mqtt
     packed = [mqtt.ca_file, mqtt.cert_file, mqtt.key_file]
     assert set(packed) == set((folder / "certificates").iterdir()) and not mqtt.key_file.stat().st_mode & 0o077
-    assert [path.read_text() for path in packed] == [
-        Path(f"{name}.pem").read_text() for name in ("cert", "cert", "key")
-    ]
+    assert [path.read_text() for path in packed] == [Path(f"cert.{end}").read_text() for end in ("pem", "pem", "key")]
 
 
 def test_a_webhooks_authority_is_packed(deploy, tmp_path):
-    write_certificate(tmp_path)
+    certificate(tmp_path / "cert.pem")
     folder = deploy(f"[[webhooks]]\nurl = 'https://receiver.invalid'\nca_file = 'cert.pem'{CAMERA}")
     assert read_config(folder / "config.toml").webhooks[0].ca_file.read_text() == Path("cert.pem").read_text()
 
@@ -174,7 +164,7 @@ def test_several_hosts_cannot_share_one_topic(deploy):
 
 
 def test_clips_and_webhooks_are_packed_with_the_services_own_history(deploy, tmp_path):
-    write_certificate(tmp_path)
+    certificate(tmp_path / "cert.pem")
     unpacked = deploy('[clips]\n[[webhooks]]\nurl = "${HOOK}"\nca_file = "cert.pem"' + CAMERA)
     (hook,) = read_config(unpacked / "config.toml").webhooks
     assert hook.ca_file.read_bytes() == (tmp_path / "cert.pem").read_bytes()

@@ -1,6 +1,5 @@
 import json
 import logging
-import shutil
 import ssl
 import threading
 import time
@@ -17,8 +16,8 @@ from edge.config.choices import Webhook
 from edge.outputs import webhook
 from edge.outputs.webhook import Poster
 from tests.act.rigs import events_of, running, wait_for_more, write_crossing
+from tests.certificates import certificate
 from tests.stream.rigs import wait_for
-from tests.stream.test_tls import certificate
 
 SECRET = "hunter2"
 
@@ -126,10 +125,9 @@ def test_the_queue_keeps_the_newest():
     assert frames_of(server)[-3:] == [97, 98, 99] and output.lost + len(set(frames_of(server))) == 100
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
     monkeypatch.setattr(webhook, "_CLOSE_SECONDS", 0)
-    certificate(pem := tmp_path / "server.pem", "IP:127.0.0.1")
+    pem = certificate(tmp_path / "server.pem")
     with receiving(pem=pem) as server:
         outputs = poster(server.url, [1]), poster(server.url, [2], ca_file=pem)
         wait_for(lambda: "not trusted" in outputs[0].problem and server.posts)

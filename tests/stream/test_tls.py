@@ -3,7 +3,6 @@
 import functools
 import http.server
 import json
-import shutil
 import socket
 import ssl
 import subprocess
@@ -19,15 +18,10 @@ from edge.sources import address
 from edge.stream.opening import open_sources
 from edge.stream.runner import Runner
 from targets.cameras import CameraError
+from tests.certificates import certificate
 from tests.stream.rigs import RED_SQUARE, RtspServer, wait_for, write_video
 
 KINDS = {"rtsps": "rtspsAddress", "rtmps": "rtmpsAddress", "https": "hlsAddress"}
-
-
-def certificate(path, names):
-    key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", path.with_suffix(".key")
-    subject = "-subj", f"/CN={path.stem}", "-addext", f"subjectAltName={names}"
-    subprocess.run(["openssl", "req", "-x509", *key, *subject, "-out", path], check=True, capture_output=True)
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +29,10 @@ def camera(tmp_path_factory):
     """Its folder, and its URL for each scheme. Its certificate names only the address 127.0.0.1."""
     folder = tmp_path_factory.mktemp("tls")
     server = RtspServer(folder, "hunter2")
-    if not (server.program and shutil.which("openssl")):
-        pytest.skip("needs openssl, and mediamtx, which .ci/run installs")
+    if not server.program:
+        pytest.skip("needs mediamtx, which .ci/run installs")
     for name in ("camera", "other"):
-        certificate(folder / f"{name}.pem", "IP:127.0.0.1")
+        certificate(folder / f"{name}.pem")
     settings = json.loads((folder / "mediamtx.yml").read_text())
     with ExitStack() as stack:
         for key in KINDS.values():
