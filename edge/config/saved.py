@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 from edge.act.polygons import crosses_itself
 from edge.act.settings import Line, Shape
 from edge.config.file import config_of
+from edge.scratch import scratch_folder
 from targets.errors import UserError
 
 KINDS = ("zone", "line", "mask")
@@ -75,7 +75,7 @@ class SavedShapes:
         if len(data) > MAX_BYTES:
             raise UserError(f"these shapes take over {MAX_BYTES >> 20} MB; use fewer, or fewer corners")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.path.parent) as aside, Path(aside, "new").open("wb") as file:
+        with scratch_folder(self.path.parent) as aside, (aside / "new").open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
