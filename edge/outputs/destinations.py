@@ -62,16 +62,17 @@ def claim(path: Path, *, overwrite: bool = False, resume: bool = False, one_of_m
     the file is written in a moment, so another runner is waited for, and renaming is not logged.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
+    streams = is_stream(path)
     while True:
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         try:
-            if not is_stream(path):
+            if not streams:
                 _lock(descriptor, path, fcntl.LOCK_EX | (0 if one_of_many else fcntl.LOCK_NB))
             status = os.fstat(descriptor)
-            if is_stream(path) or _identity(path) == (status.st_dev, status.st_ino):  # it may just have been renamed
+            if streams or _identity(path) == (status.st_dev, status.st_ino):  # it may just have been renamed
                 if overwrite and stat.S_ISREG(status.st_mode):
                     os.ftruncate(descriptor, 0)
-                if overwrite or resume or is_stream(path) or not status.st_size:
+                if overwrite or resume or streams or not status.st_size:
                     return os.dup(descriptor)
                 _keep(path, quiet=one_of_many)
         finally:

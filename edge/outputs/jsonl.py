@@ -10,7 +10,7 @@ from pathlib import Path
 from edge.act.results import Result
 from edge.detection.boxes import NO_TRACK
 from edge.outputs.destinations import claim, is_stream
-from edge.outputs.retention import Retention, timestamp
+from edge.outputs.retention import Retention
 from targets.stdout import duplicate_stdout
 
 STDOUT = Path("-")
@@ -73,7 +73,8 @@ class LineFile:
         if resume:
             with suppress(OSError), self._path.open("rb") as file:
                 file.seek(-1, os.SEEK_END)
-                os.write(descriptor, b"" if file.read() == b"\n" else b"\n")  # a power cut can leave half a line
+                if file.read() != b"\n":  # a power cut can leave half a line
+                    os.write(descriptor, b"\n")
         return descriptor
 
     def _may_continue(self) -> bool:
@@ -109,16 +110,9 @@ class CappedLineFile(LineFile):
 
     def _set_aside(self, written: os.stat_result) -> None:
         if self._path.is_file() and os.path.samestat(written, self._path.stat()):  # unless someone has moved it
-            self._retention.make_room(written.st_size)
-            while (dated := self._dated_path()).exists():
-                time.sleep(0.001)
-            self._path.rename(dated)
-            self._retention.add(dated.name, written.st_size)
+            time.sleep(0.001)  # names sort by their millisecond
+            self._retention.set_aside(self._path, time.time(), self._path.suffix or ".jsonl")
         self.close()
-
-    def _dated_path(self) -> Path:
-        stem = f"{self._path.stem}.{timestamp(time.time())}"
-        return self._path.with_name(self._retention.name(stem, self._path.suffix or ".jsonl"))
 
 
 def open_lines(path: Path, cap: int | None, *, overwrite: bool, resume: bool) -> LineFile:

@@ -58,6 +58,14 @@ class Retention:
             self._files.append((name, on_disk(size)))
             self._used += on_disk(size)
 
+    def set_aside(self, path: Path, seconds: float, suffix: str) -> None:
+        """Take a finished file in, under a name with this time, or the first free one after it."""
+        self.make_room(size := path.stat().st_size)
+        while (dated := self.folder / self.name(f"{path.stem}.{timestamp(seconds)}", suffix)).exists():
+            seconds += 0.001
+        path.rename(dated)
+        self.add(dated.name, size)
+
     def _earlier_files(self) -> deque[tuple[str, int]]:
         with os.scandir(self.folder) as entries:
             own = [(e.stat(), e.name) for e in entries if self._is_own(e.name) and e.is_file(follow_symlinks=False)]

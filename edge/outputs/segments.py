@@ -1,12 +1,13 @@
 """A live recording. The newest segment has the name that the user gave, and earlier ones have their time in it."""
 
 import os
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from edge.outputs.destinations import claim
-from edge.outputs.retention import Retention, require_room, timestamp
+from edge.outputs.retention import Retention, require_room
 from edge.outputs.video_writer import VideoWriter, is_live_recording
 from edge.threads import start_thread
 from targets.runtime import Pixels
@@ -32,7 +33,8 @@ class Segments:
         self._retention = Retention(self._path.parent, self._path.name, cap and cap - self._largest)
         self._writer: VideoWriter | None = None
         self._descriptor: int | None = None  # holds the lock, from the first frame until `close`
-        self._syncing, self._synced_at = start_thread(lambda: None), 0.0
+        self._syncing: threading.Thread | None = None
+        self._began = self._synced_at = 0.0
 
     def write(self, image: Pixels, position: float) -> None:
         if self._writer and self._is_complete(image, position):
@@ -44,7 +46,7 @@ class Segments:
             with suppress(OSError):  # what was recorded stays, and the next frame begins a segment
                 self._finish()
             raise
-        if time.monotonic() > self._synced_at + _SYNC_SECONDS and not self._syncing.is_alive():
+        if time.monotonic() > self._synced_at + _SYNC_SECONDS and not (self._syncing and self._syncing.is_alive()):
             self._syncing, self._synced_at = start_thread(_sync, self._path), time.monotonic()  # a card can be slow
 
     def _is_complete(self, image: Pixels, position: float) -> bool:
@@ -61,27 +63,19 @@ class Segments:
         require_room(path.parent, _CURE)
         if self._descriptor is not None:
             if path.exists() and os.path.samestat(os.fstat(self._descriptor), path.stat()):
-                self._set_aside(path)
+                self._set_aside(self._began)
         elif self._cap and not self._overwrite and is_live_recording(path):  # so that restarts stay under the cap
-            self._descriptor, self._began = claim(path, resume=True), path.stat().st_mtime
-            self._set_aside(path)
+            self._descriptor = claim(path, resume=True)
+            self._set_aside(path.stat().st_mtime)
         self._release()
         self._descriptor, self._overwrite = claim(path, overwrite=self._overwrite), False
         self._start, self._began, self._shape = position, time.time(), image.shape
         self._writer = VideoWriter(path, image, position, live=True)
         return self._writer
 
-    def _set_aside(self, path: Path) -> None:
-        if size := path.stat().st_size:
-            self._retention.make_room(size)
-            while (dated := self._dated_path()).exists():
-                self._began += 0.001
-            path.rename(dated)
-            self._retention.add(dated.name, size)
-
-    def _dated_path(self) -> Path:
-        path = self._path
-        return path.with_name(self._retention.name(f"{path.stem}.{timestamp(self._began)}", path.suffix))
+    def _set_aside(self, began: float) -> None:
+        if self._path.stat().st_size:
+            self._retention.set_aside(self._path, began, self._path.suffix)
 
     def _finish(self) -> None:
         writer, self._writer = self._writer, None

@@ -1,12 +1,10 @@
 """An annotated JPEG of each frame that has an event."""
 
 import errno
-import os
 import re
 from pathlib import Path
 
 from edge.act.results import Result
-from edge.outputs.destinations import claim
 from edge.outputs.painter import Painter
 from edge.outputs.retention import Retention, timestamp
 
@@ -28,14 +26,11 @@ class Snapshots:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not self._retention.make_room(len(jpeg)):
             raise OSError(errno.EFBIG, "one snapshot is larger than its share of disk_mb; raise disk_mb")
-        lock = claim(path, overwrite=True, one_of_many=True)
         try:
             path.write_bytes(jpeg)
         except OSError:
             path.unlink(missing_ok=True)  # leave no half picture on a full disk
             raise
-        finally:
-            os.close(lock)
         self._retention.add(path.name, len(jpeg))
 
     def close(self) -> None:
