@@ -58,7 +58,7 @@ class Media:
         for folder in (folders := self._folders()):
             yield from _numbered(folder, _FILE)
             if folder != folders[-1]:
-                with suppress(OSError):  # unless it is empty
+                with suppress(OSError):  # it stays while it holds a file
                     folder.rmdir()
 
     def delete_oldest(self, size: int) -> bool:

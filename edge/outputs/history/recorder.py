@@ -1,7 +1,6 @@
 """`--history`: the output that keeps events and counts. Detection only adds to a list, which a thread saves."""
 
 import logging
-import math
 import os
 import sqlite3
 import threading
@@ -17,6 +16,7 @@ from edge.outputs.destinations import claim
 from edge.outputs.history.clock import STEP_SECONDS, tick
 from edge.outputs.history.database import FILE_NAME, SYNC_SECONDS, is_damage, replace_damaged, storable
 from edge.outputs.history.media import Media
+from edge.outputs.history.spans import Watch
 from edge.outputs.history.store import Entry, Span, Store
 from edge.outputs.history.totals import Totals
 from edge.sources.frames import SourceStats
@@ -29,7 +29,6 @@ SAVE_SECONDS = 0.5
 MAX_WAITING = 20_000  # events, while the disk takes none
 _RETRY_SECONDS = 5
 _TRIM_SECONDS = 0.1  # at a time, since new events wait meanwhile
-_GAP_SECONDS = 15  # without a result, after which a source was not watched
 _RESTART_SECONDS = 600  # after a longer break, what is in a zone is taken to be new
 _CLOSE_SECONDS = 10
 _ROOM_FOR_DATABASE = 4 << 20
@@ -41,14 +40,6 @@ class Illustrator(Protocol):
     def __call__(self, result: Result, entries: list[Entry]) -> list[Entry]: ...
 
     def flush(self, *, everything: bool) -> None: ...
-
-
-class _Watch:
-    """One source's open spans."""
-
-    def __init__(self) -> None:
-        self.spans: dict[PlaceCounter, Span] = {}
-        self.first, self.last, self.outages = math.inf, -math.inf, 0
 
 
 class Recorder:
@@ -66,7 +57,7 @@ class Recorder:
         self._closed, self._lock = threading.Event(), threading.Condition()
         self._totals, self._is_loaded = Totals(), False
         self._since: dict[tuple[str, str], float] = {}
-        self._watches = {stats: _Watch() for stats in counters}
+        self._watches = {stats: Watch(stats) for stats in counters}
         self._entries, self._ended_spans = list[Entry](), list[Span]()
         self._due, self._has_stale_counters = 0.0, False
 
@@ -117,18 +108,16 @@ class Recorder:
             self._has_stale_counters = False
             for stats, counters in self._counters.items():
                 for counter in counters:
-                    self._adopt(stats, counter)
-
-    def _adopt(self, stats: SourceStats, counter: PlaceCounter) -> None:
-        self._totals.restore(stats.name, counter)
-        counter.since = self._since.get((storable(stats.name), storable(counter.name)), counter.since or time.time())
+                    self._totals.restore(stats.name, counter)
+                    place = storable(stats.name), storable(counter.name)
+                    counter.since = self._since.get(place, counter.since or time.time())
 
     def record(self, result: Result) -> Result:
         """It comes before the other outputs, and gives them the events that count."""
         now, frame = tick(), result.frame
         watch, counters, entries = self._watches[frame.stats], self._counters[frame.stats], []
         with self._lock:
-            self._follow(watch, frame.stats, counters, now)
+            self._follow(watch, counters, now)
             if result.events:
                 age, running = time.time() - frame.time, now - watch.first
                 moment = now - age if 0 <= age < STEP_SECONDS else now
@@ -142,19 +131,16 @@ class Recorder:
             self._queue(entries)
         return result
 
-    def _follow(self, watch: _Watch, stats: SourceStats, counters: Sequence[PlaceCounter], now: float) -> None:
-        is_broken = now - watch.last > _GAP_SECONDS or stats.outages != watch.outages
-        if is_broken or list(watch.spans) != list(counters):  # zones may be edited while it runs
+    def _follow(self, watch: Watch, counters: Sequence[PlaceCounter], now: float) -> None:
+        if watch.has_ended(counters, now):
             self._has_stale_counters |= any(counter.since is None for counter in counters)
             if len(self._ended_spans) < MAX_WAITING:
                 self._ended_spans += watch.spans.values()
-            watch.spans = {each: Span((stats.name, each.name), each.measures, now, now) for each in counters}
-            watch.first, watch.outages, self._due = min(watch.first, now), stats.outages, 0
-        watch.last = now
-        if len(self._entries) >= MAX_WAITING and self._live:  # events are being lost, so this time is unknown
-            watch.outages = -1
-        for span in watch.spans.values():
-            span.last = now
+            watch.begin(counters, now)
+            self._due = 0
+        watch.extend(now)
+        if len(self._entries) >= MAX_WAITING and self._live:  # events are being lost
+            watch.interrupt()
 
     def _queue(self, entries: list[Entry]) -> None:
         with self._lock:

@@ -10,7 +10,7 @@ from edge.act.events import Event
 from edge.outputs.history.clock import Clock
 from edge.outputs.history.database import SLOT, open_to_write, storable
 
-Place = tuple[str, str]  # the source's name, and the zone's or line's
+PlaceKey = tuple[str, str]  # the source's name, and the zone's or line's
 PRESENT = "present"  # the one measure that is no sum of events
 DEFAULT_CAP = 10**9
 _PAGE = 4096
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 class Span:
     """Ticks between which a place was watched without a break."""
 
-    place: Place
+    place: PlaceKey
     measures: tuple[str, ...]
     first: float
     last: float
@@ -82,7 +82,7 @@ class Store:
             " JOIN series ON series.id = series JOIN places ON places.id = place"
         ).fetchall()
 
-    def since(self) -> dict[Place, float]:
+    def since(self) -> dict[PlaceKey, float]:
         return {(row[0], row[1]): row[2] for row in self._database.execute("SELECT source, name, since FROM places")}
 
     def save(
@@ -115,10 +115,8 @@ class Store:
                 "UPDATE spans SET last = time_of(:last), last_tick = :last WHERE id = :id", {"last": last, "id": row}
             )
             return row
-        names, measures = (
-            tuple(map(storable, span.place)),
-            json.dumps([each for each in span.measures if each != PRESENT]),
-        )
+        names = tuple(map(storable, span.place))
+        measures = json.dumps([each for each in span.measures if each != PRESENT])
         execute(
             "INSERT INTO places VALUES (NULL, ?, ?, ?, time_of(?), ?)"
             " ON CONFLICT DO UPDATE SET measures = excluded.measures",
@@ -138,7 +136,8 @@ class Store:
         time = event.time if abs(time - event.time) < 0.05 else time  # to the digit what other outputs say
         details = {key: value for key, value in event.to_dict().items() if key not in _IN_COLUMNS}
         what = self._series(event.source, event.place, event.label), measure_of(event), event.duration
-        return time, entry.tick, *what, *entry[2:], json.dumps(details, separators=(",", ":"))
+        files = entry.picture, entry.clip, entry.clip_position
+        return time, entry.tick, *what, *files, json.dumps(details, separators=(",", ":"))
 
     def _date_again(self) -> None:
         execute, before = self._database.execute, self._before

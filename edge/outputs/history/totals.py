@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from edge.act.counters import PlaceCounter
 from edge.act.events import Event
 from edge.outputs.history.database import storable
-from edge.outputs.history.store import PRESENT, Place, measure_of
+from edge.outputs.history.store import PRESENT, PlaceKey, measure_of
 
 _SETTLE_SECONDS = 3  # beyond a zone's delay, for what was there all along to be recognised
 
@@ -15,15 +15,15 @@ class Totals:
     """What the history holds or is about to. `changed` has what is not saved yet."""
 
     def __init__(self) -> None:
-        self._counts: defaultdict[Place, Counter[tuple[str, str]]] = defaultdict(Counter)
+        self._counts: defaultdict[PlaceKey, Counter[tuple[str, str]]] = defaultdict(Counter)
         self._inside: Counter[tuple[str, str, str]] = Counter()  # when the last run ended, by source, place and class
         self.changed: dict[tuple[str, str, str, str], int] = {}
 
     def load(self, rows: Iterable[tuple[str, str, str, str, int]], *, is_recent: bool) -> None:
         for source, place, label, measure, count in rows:
-            if measure == PRESENT:
-                self._inside[source, place, label], count = count if is_recent else 0, 0
-            self._add(source, place, label, measure, count)
+            if measure == PRESENT and is_recent:
+                self._inside[source, place, label] = count
+            self._add(source, place, label, measure, 0 if measure == PRESENT else count)
 
     def _add(self, source: str, place: str, label: str, measure: str, count: int) -> None:
         counts = self._counts[source, place]
