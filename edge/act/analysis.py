@@ -34,8 +34,7 @@ class Analysis:
     def draw_places(self, image: Pixels) -> Pixels:
         """A copy of a BGR image of any size, with the outlines and names of the masks, zones and lines."""
         image, size = image.copy(), Size(image.shape[1], image.shape[0])
-        masked = self._filter
-        for (outline, _), name in zip(masked.masks, masked.mask_names, strict=True):
+        for name, outline, _ in self._filter.masks:
             draw_outline(image, outline.pixels(size), name, _MASK_COLOUR)
         for counter in self.counters:
             if counter.place.points is not WHOLE_PICTURE:

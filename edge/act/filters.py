@@ -50,9 +50,8 @@ class DetectionFilter:
 
     def __init__(self, limits: Sequence[Limits], masks: Sequence[Mask], class_names: Sequence[str]) -> None:
         self._limits = limits
-        self.masks = [(Outline(mask.points), chosen_ids(mask.classes, class_names)) for mask in masks]
+        self.masks = [(mask.name, Outline(mask.points), chosen_ids(mask.classes, class_names)) for mask in masks]
         self.blind_spots = [mask.points for mask in masks if mask.classes is None]
-        self.mask_names = [mask.name for mask in masks]
 
     def __call__(self, found: Detections, size: Size) -> list[Sighting]:
         sightings, whole = [], size.width * size.height
@@ -61,7 +60,7 @@ class DetectionFilter:
             (x1, y1, x2, y2), (conf, least, most) = box, self._limits[class_id]
             if least <= (x2 - x1) * (y2 - y1) / whole <= most:
                 sightings.append(Sighting(row, box, score, class_id, score > conf))
-        for outline, class_ids in self.masks:
+        for _, outline, class_ids in self.masks:
             polygon = outline.pixels(size)
             sightings = [each for each in sightings if each.class_id not in class_ids or _is_outside(each, polygon)]
         return sightings

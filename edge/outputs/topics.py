@@ -47,8 +47,7 @@ class Topics:
     def __init__(self, settings: Mqtt, counters: Mapping[SourceStats, Sequence[PlaceCounter]], moves: int = 0) -> None:
         setup = [*map(read_value, _MACHINE), *(stats.name for stats in counters)]
         self.setup = hashlib.sha256(json.dumps(setup).encode()).hexdigest()[:8]  # the same at every start
-        first = _root(settings)
-        self.root, spare = ("-".join([first, self.setup, str(n)][: n + 1]) for n in (moves, moves + 1))
+        self.root, spare = _root(settings) + self._ending(moves), _root(settings) + self._ending(moves + 1)
         self.may_move = not settings.topic
         self.status, self.claim, self.device = self._under("status"), self._under("runner"), _identifier(self.root)
         self.spare_status = f"{spare}/status" if self.may_move else None
@@ -58,7 +57,10 @@ class Topics:
         self._discovery: dict[str, str] = {}
         self._discovered: list[list[Place]] = []  # the page may change them
         self._cleared: dict[str, str] = {}  # every topic so far; an empty message makes the broker forget one
-        self.retained()
+        self.retained()  # so that a place which is deleted before the broker answers is cleared too
+
+    def _ending(self, moves: int) -> str:
+        return {0: "", 1: f"-{self.setup}"}.get(moves, f"-{self.setup}-{moves}")
 
     def _under(self, *names: str) -> str:
         return "/".join([self.root, *map(level, names)])

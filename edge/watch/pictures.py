@@ -8,6 +8,7 @@ from http import HTTPStatus
 import numpy as np
 
 from edge.act.results import Result
+from edge.detection.boxes import NO_TRACK
 from edge.outputs.painter import Painter, encode_jpeg, plain_picture, regions_of
 from edge.watch.replies import Reply
 from edge.watch.state import SourceState
@@ -40,7 +41,7 @@ class Pictures:
         found, picture, names = result.detections, result.frame.picture, self._painter.class_names
         size = np.tile(picture.size, 2).astype(float)
         shares, regions = ((xyxy / size).round(4).tolist() for xyxy in (found.xyxy, regions_of(result)))
-        tracks = [-1] * len(found) if result.track_ids is None else result.track_ids.tolist()
+        tracks = [NO_TRACK] * len(found) if result.track_ids is None else result.track_ids.tolist()
         rows = zip(shares, found.class_ids.tolist(), found.scores.tolist(), tracks, strict=True)
         boxes = [
             {"box": box, "class_id": class_id, "label": names[class_id], "score": round(score, 2), "track_id": track}

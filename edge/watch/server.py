@@ -75,10 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, body: bytes | None) -> Reply:
         site, (path, _, query) = self.server.site, self.path.partition("?")
         refused = refusal(self.headers, self.server.token, path, self.request_version)
-        if body is not None and not (refused := refused or token_refusal(self.headers, self.server.saving_token)):
-            return site.put(path, query, body)
+        if body is not None and not refused:
+            refused = token_refusal(self.headers, self.server.saving_token)
         if not refused:
-            return site.answer(path, query, self.headers.get("Accept", ""))
+            accept = self.headers.get("Accept", "")
+            return site.answer(path, query, accept) if body is None else site.put(path, query, body)
         status, reply = refused[0], as_text(*refused)
         if status == HTTPStatus.UNAUTHORIZED:
             reply = site.page if path == "/" and site.page else reply  # the page asks for the token

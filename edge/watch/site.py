@@ -39,9 +39,7 @@ class Site:
         """`setups` has one for each source."""
         self._read_state, self._pictures, self._setups = read_state, Pictures(painter), setups
         self.page = page() if config.web and config.web.page else None
-        self._regions = (
-            config.show_regions if config.skip_still else None
-        )  # how the page's switch starts, if it has one
+        self._regions = config.show_regions if config.skip_still else None  # how the page's switch starts, if any
         self._viewed_at = self._edited_at = -math.inf
         self._history = None
         if config.history and self.page:
