@@ -49,6 +49,8 @@ def test_totals_carry_on_and_what_stayed_is_not_counted_again(tmp_path, clocks):
         camera.visit()
         camera.see(1, class_id=1)
     clocks.wait(20)
+    with watching(tmp_path, clocks):  # a start that fails before its first result
+        pass
     with watching(tmp_path, clocks) as camera:
         assert camera.totals == {"present": 0, "entered": 2, "left": 1}
         assert camera.tracker.counters[0].since == pytest.approx(NOON, abs=1)

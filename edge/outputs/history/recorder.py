@@ -187,9 +187,10 @@ class Recorder:
     def _save(self, store: Store) -> None:
         with self._lock:
             self._due = tick() + SYNC_SECONDS
-            entries, ended, totals = self._entries[:], self._ended_spans[:], dict(self._totals.changed)
+            entries, ended = self._entries[:], self._ended_spans[:]
             open_spans = [span for watch in self._watches.values() for span in watch.spans.values()]
             spans = {span: span.last for span in (*ended, *open_spans)}
+            totals = dict(self._totals.changed) if spans else {}  # a run that sees nothing must not empty the zones
         store.save(entries, spans, totals, self.media.last_number)
         with self._lock:
             del self._entries[: len(entries)], self._ended_spans[: len(ended)]
