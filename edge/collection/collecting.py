@@ -18,7 +18,7 @@ from edge.collection.pool import LEAST_CHANGE, NEAR_COPY_CELLS, Candidate, Pool,
 from edge.config import Config
 from edge.detection.classes import renumbering
 from edge.detection.letterbox import true_size
-from edge.detection.shapes import DEFAULT_SIZE, input_sizes
+from edge.detection.shapes import input_sizes
 from edge.sources.frames import Frame
 from edge.sources.kinds import LiveSource, Recording
 from edge.sources.pictures import DamagedInput
@@ -29,6 +29,7 @@ from targets.runtime import Pixels
 MOST_FRAMES = 5000  # in one run: each frame that is looked at is compared with all that are kept
 LIVE_MINUTES, LIVE_CHOICE = 10, 3  # a live source is watched until it has shown so many times the frames wanted
 JPEG_QUALITY = 95
+CAMERA_SIZE = "1280"  # for CSI cameras, which the runner asks for no more than its model takes
 _PROGRESS_SECONDS = 15
 
 log = logging.getLogger(__name__)
@@ -132,7 +133,7 @@ def collect(
     labeller = Labeller(config, folder.class_names) if config.model else None
     class_names, model = (labeller.class_names, labeller.name) if labeller else (_given_names(config, folder), None)
     folder.check_names(class_names)
-    sources = open_sources(config.sources, labeller.detector.bundle.sizes if labeller else input_sizes(DEFAULT_SIZE))
+    sources = open_sources(config.sources, input_sizes(CAMERA_SIZE))
     live = [source for source in sources if isinstance(source, LiveSource)]
     if minutes and not live:
         raise UserError("--minutes is for cameras and streams, and a recording is read to its end; leave it out")

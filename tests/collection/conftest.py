@@ -2,6 +2,7 @@ import pytest
 
 from tests.stream.conftest import mjpeg  # noqa: F401
 from tests.stream.rigs import write_video
+from tests.stream.test_cameras import pi, plug  # noqa: F401
 from tests.toy import COLOURS, scene, toy_bundle
 
 STEPS, REPEATS = 40, 3

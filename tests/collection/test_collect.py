@@ -134,6 +134,12 @@ def test_a_stream_is_watched_until_there_is_a_choice_and_its_password_is_not_kep
     assert not [path for path, data in contents(tmp_path).items() if "secret" in str(path) or b"secret" in data]
 
 
+def test_a_pi_cameras_frames_are_not_scaled_down_for_the_model(pi, model, tmp_path):
+    collect(Config((Source(camera=0),), model=model), tmp_path / "set", 1, 0.05)
+    (sample,) = load_dataset(tmp_path / "set").splits["train"]
+    assert (sample.size, len(sample.xyxy)) == ((1024, 768), 1)  # the most that this camera gives
+
+
 def test_a_stream_that_is_down_is_an_error(mjpeg, tmp_path):
     with pytest.raises(UserError, match="gave no frame"):
         run(mjpeg().url, tmp_path, 2, 0.01)
