@@ -52,25 +52,31 @@ def _thumbnail(image: Path) -> Pixels | None:
         return None
 
 
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
 class DatasetFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._frames: list[dict[str, Any]] = []
         self._earlier: list[tuple[str, float, str]] = []
         self._written_names: tuple[str, ...] = ()
-        if (root / RECORD).exists():
-            self._read_record()
+        self._record = _content(root / RECORD)
+        if self._record is not None:
+            self._parse_record(self._record)
         elif root.exists() and (not root.is_dir() or any(root.glob("[!.]*"))):
             raise UserError(
                 f"{root} is not a dataset that was collected, so nothing is added to it; give another --out"
             )
         as_written = [_description(self._written_names, is_labelled).encode() for is_labelled in (False, True)]
-        self._is_edited = (root / DESCRIPTION).exists() and (root / DESCRIPTION).read_bytes() not in as_written
+        self._is_edited = _content(root / DESCRIPTION) not in (None, *as_written)
         self.class_names = self._edited_names() if self._is_edited else self._written_names
 
-    def _read_record(self) -> None:
+    def _parse_record(self, content: bytes) -> None:
+        path = self.root / RECORD
         try:
-            record = json.loads((path := self.root / RECORD).read_bytes())
+            record = json.loads(content)
             if (version := record["format_version"]) != FORMAT_VERSION:
                 raise UserError(f"{path} has format {version}, and this release reads format 1; upgrade edge-yolo")
             self._frames, self._written_names = list(record["frames"]), tuple(map(str, record["class_names"]))
@@ -95,34 +101,42 @@ class DatasetFolder:
 
     def check_names(self, class_names: Sequence[str]) -> None:
         """A set with no names can be given some only while nobody has numbered its classes or edited its data.yaml."""
-        if tuple(class_names) != self.class_names and (self._is_edited or any(self.root.glob("[il]*/*/*.txt"))):
+        if tuple(class_names) != self.class_names and (self._is_edited or self._labelled()):
             raise UserError(
                 f"{self.root / DESCRIPTION} names no classes; write names: [...] in it, in the labels' order"
             )
 
-    def images(self) -> list[Path]:
+    def _files(self) -> list[Path]:
+        return [*walk(self.root / "images"), *walk(self.root / "labels")]
+
+    def _labelled(self) -> set[str]:
+        """The stems of the label files, which some tools save beside the images."""
+        return {path.stem for path in self._files() if path.suffix == ".txt"}
+
+    def _images(self) -> list[Path]:
         return list(filter(is_image, walk(self.root / "images")))
 
     def thumbnails(self) -> list[Pixels]:
         with ThreadPoolExecutor(min(4, usable_cores())) as pool:
-            return [each for each in pool.map(_thumbnail, self.images()) if each is not None]
+            return [each for each in pool.map(_thumbnail, self._images()) if each is not None]
 
     def unlabelled(self) -> int:
-        labelled = {path.stem for path in walk(self.root / "labels")}
-        return sum(image.stem not in labelled for image in self.images())
+        labelled = self._labelled()
+        return sum(image.stem not in labelled for image in self._images())
 
     @contextmanager
     def opened(self) -> Iterator[Path]:
         """Gives a place for the frames that are still candidates."""
         self.root.mkdir(parents=True, exist_ok=True)
+        busy = UserError(f"another run is adding to {self.root}; give one run all the sources")
         descriptor = os.open(self.root, os.O_RDONLY)
         try:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise UserError(f"another run is adding to {self.root}; give one run all the sources") from None
-            if (self.root / RECORD).exists():  # another run may have ended since
-                self._read_record()
+                raise busy from None
+            if _content(self.root / RECORD) != self._record:  # it ended after this one had read the classes
+                raise busy
             with scratch_folder(self.root) as self._scratch:
                 yield self._scratch
         finally:
@@ -138,7 +152,7 @@ class DatasetFolder:
     ) -> list[str]:
         """Move these frames in, with their boxes over `conf` as labels. Gives their splits."""
         splits, stems = choose_splits(list(files), self._earlier), {}
-        taken = {path.stem.casefold() for part in ("images", "labels") for path in walk(self.root / part)}
+        taken = {path.stem.casefold() for path in self._files()}
         taken |= {str(frame.get("name")).casefold() for frame in self._frames}
         for frame, split in splits.items():
             names = chain([frame.name], (f"{frame.name}-{number}" for number in count(2)))

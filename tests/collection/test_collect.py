@@ -91,6 +91,7 @@ def test_without_a_model_there_are_no_labels_and_it_says_so(tmp_path):
     for image in tmp_path.glob("set/images/*/*.jpg"):
         image.with_suffix(".txt").write_text("1 0.5 0.5 0.1 0.1")
     assert samples_of(tmp_path / "set")[0] == ("no", 'a "b": c')
+    assert "no labels" not in run(tmp_path / "photos", tmp_path / "set", 10).summary()
 
 
 def test_a_model_does_not_renumber_classes_that_a_person_labelled(walk, model, tmp_path):
@@ -117,6 +118,10 @@ def test_mistakes_change_nothing(walk, tmp_path):
     assert list(tmp_path.iterdir()) == [tmp_path / "mine.txt"]
     with DatasetFolder(tmp_path / "set").opened(), pytest.raises(UserError, match="another run"):
         run(walk, tmp_path / "set", 5)
+    overtaken = DatasetFolder(tmp_path / "set")
+    run(walk, tmp_path / "set", 1, classes=("bee",))
+    with pytest.raises(UserError, match="another run"), overtaken.opened():
+        pass
     for text, message in [("[", "damaged"), ("[]", "damaged"), ('{"format_version": 2}', "upgrade")]:
         (tmp_path / "set/collected.json").write_text(text)
         with pytest.raises(UserError, match=message):
