@@ -71,7 +71,7 @@ def _read_folder(root: Path) -> Dataset:
     if root.name.lower() in _VOC_FOLDERS and not any(map(is_image, files)):
         return _read_folder(root.parent)
     tops = {file.parts[len(root.parts)] for file in files if file != root}
-    if len(tops) == 1 and (inner := root / tops.pop()).is_dir() and inner.name.lower() != "images":
+    if len(tops) == 1 and (inner := root / tops.pop()).is_dir() and inner.name.lower() not in ("images", *_VOC_FOLDERS):
         return _read_folder(inner)  # unpacked into a folder of its own
     finder = ImageFinder(root, files)
     labels = _label_files(finder)

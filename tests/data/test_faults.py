@@ -73,6 +73,10 @@ def test_what_is_no_dataset(tmp_path):
             load_dataset(tmp_path / path)
     with pytest.raises(UserError, match="unpack it"):
         load_dataset(write(tmp_path / "export.zip", ""))
+    labels = write(tmp_path / "coco" / "annotations" / "instances_val2017.json", coco_with())
+    for folder in labels.parents[:2]:
+        with pytest.raises(UserError, match="has no images"):
+            load_dataset(folder)
 
 
 def test_a_missing_split_is_not_filled_with_another(tmp_path):
