@@ -126,7 +126,7 @@ def _excuses(ignored: Ignored, class_id: int, xyxy: Floats) -> bool:
     return class_id == ignored.class_id and bool(box_iou(xyxy[None], region[None])[0, 0] >= MATCH_IOU)
 
 
-def match(truth: Truth, found: Detections) -> Indices:
+def match(truth: Truth | Sample, found: Detections) -> Indices:
     """For each detection, best first: the number of the label that it hits, FALSE_ALARM or EXCUSED."""
     overlaps = box_iou(found.xyxy, truth.xyxy) * (found.class_ids[:, None] == truth.class_ids)
     labels = np.full(len(found), FALSE_ALARM)

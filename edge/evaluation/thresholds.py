@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.data.dataset import Sample
 from edge.detection.boxes import Detections, Floats, Indices
-from edge.evaluation.metrics import FALSE_ALARM, Truth, as_deployed, match
+from edge.evaluation.metrics import FALSE_ALARM, as_deployed, match
 
 CHOICES = [step / 100 for step in range(1, 100)]
 
@@ -28,10 +28,7 @@ class Matched(NamedTuple):
 def match_all(samples: Sequence[Sample], found: Sequence[Detections], conf: float) -> list[Matched]:
     """Down to `conf`, and to the least of the CHOICES."""
     deployed = (as_deployed(own, min(conf, CHOICES[0])) for own in found)
-    return [
-        Matched(sample, own, match(Truth(sample.xyxy, sample.class_ids, sample.ignored), own))
-        for sample, own in zip(samples, deployed, strict=True)
-    ]
+    return [Matched(sample, own, match(sample, own)) for sample, own in zip(samples, deployed, strict=True)]
 
 
 class OperatingPoint(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from edge.detection.boxes import Detections
+from edge.evaluation.confusion import confusion_matrix
 from edge.evaluation.metrics import Scores, as_deployed, score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from edge.model.locations import BEST
@@ -18,7 +19,7 @@ from edge.training import plots
 from edge.training.batches import Request
 from edge.training.loop import Epoch, Trainer, best_of
 from edge.training.saved_run import RESUME, save_run
-from edge.training.validation import confusion_matrix, detect_all
+from edge.training.validation import detect_all
 from targets.errors import UserError
 
 LAST = "last.safetensors"

@@ -7,16 +7,15 @@ from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from edge.data import Sample
-from edge.detection.boxes import Detections, Floats, box_iou
+from edge.detection.boxes import Detections, Floats
 from edge.detection.decoding import Selection, decode_grid, select
 from edge.detection.heads import Head
 from edge.detection.images import ArrayPicture
 from edge.detection.letterbox import Letterbox
 from edge.detection.shapes import Size
-from edge.evaluation.metrics import MATCH_IOU, as_deployed, scoring_selection
+from edge.evaluation.metrics import scoring_selection
 from edge.model.network import Network
 from edge.threads import usable_cores
 from edge.training.image_store import ImageStore
@@ -43,27 +42,3 @@ def detect_all(network: Network, store: ImageStore, batch_size: int) -> list[Det
             grids = [output.permute(0, 2, 3, 1).float().cpu().numpy() for output in outputs]
             found.update(zip(batch, pool.map(detect, map(store.letterbox, batch), *grids), strict=True))
     return [found[sample] for sample in store.samples]
-
-
-def confusion_matrix(samples: Sequence[Sample], found: Sequence[Detections], shown: Sequence[int]) -> NDArray[np.int64]:
-    """Counts at the deployed threshold, by true class (rows) and detected class, for the `shown` classes in order.
-
-    The last row and column are for the background and every other class.
-    """
-    places = defaultdict(lambda: -1, {class_id: place for place, class_id in enumerate(shown)})
-    counts = np.zeros((len(shown) + 1,) * 2, np.int64)
-    for sample, detections in zip(samples, map(as_deployed, found), strict=True):
-        truths = [places[class_id] for class_id in sample.class_ids.tolist()]
-        unmatched = np.ones(len(truths), bool)
-        for class_id, overlaps in zip(
-            detections.class_ids.tolist(), box_iou(detections.xyxy, sample.xyxy), strict=True
-        ):
-            near = unmatched & (overlaps >= MATCH_IOU)
-            if near.any():
-                match = (near * (overlaps + (sample.class_ids == class_id))).argmax()  # its own class comes first
-                unmatched[match] = False
-            counts[truths[match] if near.any() else -1, places[class_id]] += 1
-        for missed in np.flatnonzero(unmatched):
-            counts[truths[missed], -1] += 1
-    counts[-1, -1] = 0
-    return counts

@@ -11,7 +11,8 @@ from edge.detection.boxes import Detections
 from edge.detection.images import read_image
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
-from edge.evaluation.metrics import FALSE_ALARM, Truth, as_deployed, match
+from edge.evaluation.confusion import confusion_matrix
+from edge.evaluation.metrics import FALSE_ALARM, as_deployed, match
 from edge.evaluation.mistakes import FALSE_ALARM_COLOUR, HIT_COLOUR, MISS_COLOUR
 from edge.evaluation.results import as_table
 from edge.evaluation.thresholds import curves, match_all
@@ -45,8 +46,17 @@ def test_one_pass_gives_what_each_threshold_would(seed):
     found = Detections(corners[20:], np.sort(random.random(100, np.float32))[::-1], class_ids[20:])
     overall, _ = curves(match_all([sample], [found], 0.25))
     for conf in (0.05, 0.3, 0.7):
-        labels = match(Truth(sample.xyxy, sample.class_ids), as_deployed(found, conf))
+        labels = match(sample, as_deployed(found, conf))
         assert overall.at(conf)[1:3] == pytest.approx(((labels != FALSE_ALARM).mean(), (labels >= 0).sum() / 20))
+
+
+def test_confusion_by_hand():
+    difficult = Ignored(0, (80, 0, 90, 10), False)
+    sample = Sample(Path("a"), Size(100, 10), boxes(range(3)), np.array([0, 0, 1]), ignored=[difficult])
+    # Right; of the wrong class; on nothing; on the difficult object; right, but below the threshold.
+    scores = np.array([0.9, 0.8, 0.7, 0.6, 0.1], np.float32)
+    found = Detections(boxes([0, 1, 3, 4, 2]), scores, np.array([0, 1, 0, 0, 1]))
+    assert confusion_matrix([sample], [found], [0, 1]).tolist() == [[1, 1, 0], [0, 0, 1], [1, 0, 0]]
 
 
 def test_conf_and_pictures_of_the_worst_images(tmp_path):

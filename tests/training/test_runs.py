@@ -17,11 +17,10 @@ import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from edge.data import Sample, load_dataset, with_validation_split
+from edge.data import load_dataset, with_validation_split
 from edge.data.provenance import fingerprint_of
 from edge.data.splitting import with_format_1_split
 from edge.data.synthetic import CLASS_NAMES, write_dataset
-from edge.detection.boxes import Detections
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
 from edge.model.checkpoint import Checkpoint, load_checkpoint, read_header, save_checkpoint
@@ -31,7 +30,6 @@ from edge.training.batches import Batches, Request
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
 from edge.training.run_folder import RunFolder
 from edge.training.training_data import open_training_data
-from edge.training.validation import confusion_matrix
 from targets.errors import UserError
 from tests.training.conftest import assert_same_runs, history, small_network, tensors
 
@@ -247,14 +245,6 @@ def test_a_mistake_is_named_and_leaves_no_folder(arguments, more, message):
     with pytest.raises(UserError, match=message):
         main(arguments(*more))
     assert not Path("runs").exists()
-
-
-def test_confusion_by_hand():
-    boxes = np.array([[0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10], [60, 0, 70, 10]], np.float32)
-    sample = Sample(Path("a.jpg"), Size(80, 10), boxes[:3], np.array([0, 0, 1]))
-    # Right; of the wrong class; on nothing; right, but below the threshold.
-    found = Detections(boxes[[0, 1, 3, 2]], np.array([0.9, 0.8, 0.7, 0.1], np.float32), np.array([0, 1, 0, 1]))
-    assert confusion_matrix([sample], [found], [0, 1]).tolist() == [[1, 1, 0], [0, 0, 1], [1, 0, 0]]
 
 
 @pytest.mark.parametrize("storage", ["trials.log", "sqlite:///trials.db"])
