@@ -10,6 +10,7 @@ from edge.cli import Parser, run_command, user_path
 from edge.detection.bundle import read_bundle
 from edge.detection.decoding import Selection
 from edge.detection.detector import Detector
+from edge.detection.shapes import DEFAULT_SIZE
 from targets import TARGETS
 from targets.errors import UserError, install_command, require_range
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from edge.evaluation.scoring import Model
 
 WORST_IMAGES = 20
-_MODELS = "a bundle's folder, a checkpoint, a .pt, an .onnx, Darknet's .weights or an official name such as yolo26n"
+_MODELS = "a bundle, a run or its checkpoint, a .pt, an .onnx, Darknet's .weights or an official name such as yolo26n"
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +38,6 @@ def _open_bundle(folder: Path, size: str | None, runtime: str | None, names: Pat
 
 
 def _open_checkpoint(path: Path, size: str | None, runtime: str | None, names: Path | None) -> Opened:
-    from edge.model.locations import locate_weights
-
-    if not (path := locate_weights(path)[0]).is_file():
-        raise UserError(f"there is no model {path}; give {_MODELS}")
     if runtime:
         raise UserError("a checkpoint runs in torch; leave --runtime out, or give a bundle")
     try:
@@ -54,13 +51,23 @@ def _open_checkpoint(path: Path, size: str | None, runtime: str | None, names: P
     for note in checkpoint.notes:
         log.info("%s", note)
     network = checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
-    sizes = network.architecture.input_sizes(size or checkpoint.size or "640")
+    sizes = network.architecture.input_sizes(size or checkpoint.size or DEFAULT_SIZE)
 
     def make(threads: int) -> Predictor:
         torch.set_num_threads(threads)
         return Predictor(network, sizes, Selection())
 
     return Opened(make, checkpoint.fingerprint, checkpoint.dataset)
+
+
+def _open(model: Path, size: str | None, runtime: str | None, names: Path | None) -> Opened:
+    from edge.model.locations import locate_weights
+
+    if (weights := locate_weights(model)[0]).is_file():
+        return _open_checkpoint(weights, size, runtime, names)
+    if model.is_dir():
+        return _open_bundle(model, size, runtime, names)
+    raise UserError(f"there is no model {model}; give {_MODELS}")
 
 
 def evaluate(
@@ -87,7 +94,7 @@ def evaluate(
     require_range("worst", worst, 1, 999)
     if pictures:
         earlier_pictures(pictures)  # a refusal should come before the work
-    make, fingerprint, trained_on = (_open_bundle if model.is_dir() else _open_checkpoint)(model, size, runtime, names)
+    make, fingerprint, trained_on = _open(model, size, runtime, names)
     workers, dataset = Workers(make), load_dataset(data)
     log_problems(dataset)
     samples = scoring_samples(dataset, split, fingerprint, trained_on)

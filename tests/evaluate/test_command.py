@@ -55,7 +55,7 @@ def test_a_checkpoint_is_scored_on_the_images_that_training_held_out(tmp_path):
     save_checkpoint(Checkpoint(toy_network(), "256", str(dataset)), weights := tmp_path / "best.safetensors")
     result = evaluate(weights, dataset.parent)
     assert (result["images"], result["map"]) == (4, pytest.approx(1))
-    assert evaluate(weights, dataset, "all")["images"] == 20
+    assert evaluate(weights.parent, dataset, "all")["images"] == 20
     failed = command("--model", weights, "--data", dataset)
     assert (failed.returncode, failed.stderr.count("\n"), "needs torch" in failed.stderr) == (2, 1, True)
 
