@@ -1,4 +1,4 @@
-"""Train a detector on a YOLO, Pascal VOC or COCO dataset."""
+"""Train a detector on a labelled dataset."""
 
 import argparse
 import logging
@@ -32,7 +32,7 @@ def _width(text: str) -> float:
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = Parser(prog="edge-yolo train", description=__doc__)
     add = parser.add_argument
-    add("--data", type=user_path, help="a data.yaml, a COCO .json or a dataset's folder")
+    add("--data", type=user_path, help="a labelled dataset's folder or file")
     add(
         "--weights",
         type=user_path,

@@ -68,6 +68,8 @@ def origin_of(job: Job) -> tuple[Architecture, Checkpoint | None]:
     if job.weights is None:
         if job.freeze:
             raise UserError("--freeze would leave layers at random values; give --weights too")
+        if job.names:
+            raise UserError("--names is for the classes of --weights; put the dataset's in data.yaml or classes.txt")
         return build(()).sized_for(job.size) if "size" in job.model_fields_set else build(()), None
     trained = load_checkpoint(job.weights, job.names)
     architecture = trained.network.architecture

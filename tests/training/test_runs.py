@@ -247,6 +247,12 @@ def test_a_mistake_is_named_and_leaves_no_folder(arguments, more, message):
     assert not Path("runs").exists()
 
 
+@pytest.mark.parametrize("option", ["--freeze=1", "--names=classes.txt"])
+def test_an_option_for_weights_is_refused_without_them(scenes, option):
+    with pytest.raises(UserError, match="--weights"):
+        main([f"--data={scenes}", option])
+
+
 @pytest.mark.parametrize("storage", ["trials.log", "sqlite:///trials.db"])
 def test_evolution_resumes_and_is_shared_through_its_storage(arguments, scenes, storage, caplog):
     def trials_run(*more, **options):
