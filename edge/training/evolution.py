@@ -52,13 +52,7 @@ log = logging.getLogger(__name__)
 def _open_storage(storage: str) -> BaseStorage:
     try:
         return RDBStorage(storage) if "://" in storage else JournalStorage(JournalFileBackend(storage))
-    except (
-        SQLAlchemyError,
-        ImportError,
-        ValueError,
-        KeyError,
-        TypeError,
-    ) as error:
+    except (SQLAlchemyError, ImportError, ValueError, KeyError, TypeError) as error:
         raise UserError(
             f"cannot open the --storage ({type(error.__cause__ or error).__name__}); "
             "give a journal file, or a database URL with the right password and its SQLAlchemy driver installed"
@@ -69,7 +63,7 @@ def _study_name(job: Job, data: TrainingData) -> str:
     """The same wherever the data and weights lie, and different for any other task."""
     task = job.model_dump_json(exclude={"data", "weights", "names"}) + str(sorted(job.hyper.model_fields_set))
     weights = job.weights.read_bytes() if job.weights else b""
-    return hashlib.sha256(f"{STUDY_VERSION} {task} {data.fingerprint()}".encode() + weights).hexdigest()[:12]
+    return hashlib.sha256(f"{STUDY_VERSION} {task} {data.digest()}".encode() + weights).hexdigest()[:12]
 
 
 def _search_space(

@@ -57,7 +57,7 @@ class RunFolder:
         self.path, self._trainer = path, trainer
         self._checkpoint = replace(checkpoint, network=trainer.optimiser.average)
         self._class_names = checkpoint.network.architecture.class_names
-        self._fingerprint = trainer.data.fingerprint()
+        self._data_digest = trainer.data.digest()
         self._saved_at, self._plotted_at = -np.inf, time.monotonic()
         path.mkdir(parents=True, exist_ok=True)
         with (path / HYPERPARAMETERS).open("w" if trainer.history else "x", encoding="utf-8") as file:
@@ -92,7 +92,7 @@ class RunFolder:
             save_checkpoint(self._checkpoint, self.path / BEST)
         if epoch.map is not None or time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:
             save_checkpoint(self._checkpoint, self.path / LAST)
-            save_run(self._trainer, self._checkpoint.licence, self._fingerprint, self.path)
+            save_run(self._trainer, self._checkpoint.licence, self._data_digest, self.path)
             self._saved_at = time.monotonic()
         if time.monotonic() > self._plotted_at + _SECONDS_BETWEEN_PLOTS:
             plots.plot_history(self.path / "curves.png", history)

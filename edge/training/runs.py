@@ -53,7 +53,7 @@ def resume(folder: Path, compute: Compute, **changes: object) -> Outcome | None:
     with open_training_data(job.data, job.size, saved.network.architecture.size_multiple, job.split_version) as data:
         if data.dataset.class_names != saved.network.architecture.class_names:
             raise UserError(f"the classes of {job.data} have changed; start a new run with --weights {folder / BEST}")
-        if data.fingerprint() != saved.fingerprint:
+        if data.digest() != saved.data_digest:
             log.warning("The dataset has changed since the run began, so it will not end as it would have")
         checkpoint = Checkpoint(saved.network, job.size, str(data.dataset.path), saved.licence)
         trainer = Trainer(job, checkpoint.network, data, compute)

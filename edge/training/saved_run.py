@@ -26,19 +26,19 @@ class SavedRun:
     job: Job
     network: Network
     licence: str | None
-    fingerprint: str  # of the dataset
+    data_digest: str
     history: list[Epoch]
     state: Mapping[str, Tensor]
 
 
-def save_run(trainer: Trainer, licence: str | None, fingerprint: str, folder: Path) -> None:
+def save_run(trainer: Trainer, licence: str | None, data_digest: str, folder: Path) -> None:
     job = trainer.job.model_copy(update={"data": trainer.data.dataset.path, "epochs": trainer.epochs})
     header = {
         "format_version": FORMAT_VERSION,
         "job": job.model_dump(mode="json"),
         "architecture": asdict(trainer.optimiser.network.architecture),
         "licence": licence,
-        "fingerprint": fingerprint,
+        "fingerprint": data_digest,
         "history": [vars(epoch) for epoch in trainer.history],
     }
     tensors = {name: tensor.cpu().contiguous() for name, tensor in trainer.optimiser.state().items()}

@@ -30,7 +30,7 @@ class TrainingData:
         xyxy = np.concatenate([self.train.letterbox(sample).to_canvas(sample.xyxy) for sample in self.train.samples])
         return xyxy[:, 2:] - xyxy[:, :2]
 
-    def fingerprint(self) -> str:
+    def digest(self) -> str:
         """Differs when images are added, removed or labelled anew, but not when the dataset moves."""
         digest = hashlib.sha256(ascii(self.dataset.class_names).encode())
         for sample in (*self.train.samples, *self.val.samples):
