@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from edge.data.synthetic import write_dataset
+from edge.data.synthetic import CLASS_NAMES, write_dataset
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from edge.model.locations import BEST
 from edge.train import main
 from edge.training.batch_norm import with_batch_norm
 from edge.training.batches import plain_batches
@@ -114,3 +115,13 @@ def test_evolution_leaves_alone_what_the_head_does_not_use(arguments, tmp_path):
     main(arguments("--weights", weights, "--evolve", 2, "--out", "search", epochs=1))
     tried = Path("search/trials.log").read_text()
     assert "box_gain" in tried and "anchor_ratio" not in tried and "objectness_gain" not in tried
+
+
+@pytest.mark.parametrize("name", ["yolov8n.pt", "yolo11n-pose.pt", "yolo26n.pt", "yolo26n.onnx", "yolox_nano.onnx"])
+def test_real_weights_of_each_family_train(name, data, arguments, no_charts):
+    main(arguments("--weights", data / "weights" / name, epochs=1))
+    before, after = (load_checkpoint(path).network for path in (data / "weights" / name, Path("runs/train", BEST)))
+    assert after.architecture.class_names == CLASS_NAMES
+    assert all(0 < float(history("runs/train")[0][part]) < 100 for part in ("box", "distance", "class"))
+    first = next(iter(after.convs))
+    assert after.conv(first).norm and not torch.equal(after.conv(first).conv.weight, before.conv(first).conv.weight)
