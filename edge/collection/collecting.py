@@ -65,7 +65,8 @@ def _identity(frame: Frame, is_live: bool) -> tuple[str, str, float]:
         name = f"camera{name}" if source.isdecimal() else name
     else:
         source, seconds, name = Path(frame.stats.name).name, frame.position, Path(frame.source).stem[:60]
-        name += f"-{frame.number:06}" if frame.stats.is_video else ""
+        if frame.stats.is_video:
+            name += f"-{frame.number:06}"
     return source, re.sub(r"[^\w-]+", "-", name).strip("-") or "frame", seconds
 
 
@@ -86,7 +87,8 @@ class _Chooser:
                     self._look(frame, is_live)
                 except DamagedInput as error:
                     log.warning("skipped: %s", error)
-                    self.damage = self.damage or (None if is_live else error)
+                    if not is_live:
+                        self.damage = self.damage or error
                 if stop.is_set():
                     return
         except UserError as error:  # what was chosen so far is still good

@@ -47,6 +47,5 @@ class Labeller:
         """Down to faint boxes, as fractions of the picture."""
         found = self.detector.detect(picture)
         xyxy, ids = found.xyxy / np.array([*picture.size, *picture.size], np.float32), self._ids[found.class_ids]
-        return Detections(xyxy.astype(np.float32), found.scores, ids)[
-            (ids >= 0) & (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
-        ]
+        kept = (ids >= 0) & (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
+        return Detections(xyxy.astype(np.float32), found.scores, ids)[kept]

@@ -59,7 +59,7 @@ class Pool:
         self.count, self._in_set = count, in_set
         self.members: list[Candidate] = []
         self.different = 0  # frames offered that were no near copy
-        self._empty_places = max(int(count * EMPTY_SHARE), count >= 4)
+        self._empty_places = max(int(count * EMPTY_SHARE), 1) if count >= 4 else 0
 
     def distance_to_set(self, thumbnail: Pixels) -> float:
         return min((changed_cells(thumbnail, other) for other in self._in_set), default=math.inf)
@@ -76,8 +76,10 @@ class Pool:
             if distance < new.distance:
                 new.nearest, new.distance = member, distance
         self.members.append(new)
-        self.different += not copies
-        leaving = copies or ([self._least_worth()] if len(self.members) > self.count else [])
+        leaving = copies
+        if not copies:
+            self.different += 1
+            leaving = [self._least_worth()] if len(self.members) > self.count else []
         self._remove(leaving)
         return leaving
 

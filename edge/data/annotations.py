@@ -51,8 +51,11 @@ def ellipse(centre: Sequence[float], radii: Sequence[float]) -> NDArray[np.float
     return np.asarray(_CIRCLE * radii + centre, np.float64)
 
 
-def rectangle(left: float, top: float, right: float, bottom: float) -> NDArray[np.float64]:
-    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+def rectangle(left: float, top: float, right: float, bottom: float, *, is_turned: bool) -> NDArray[np.float64]:
+    """One that will be turned needs its whole outline."""
+    if is_turned:
+        return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    return np.array([(left, top), (right, bottom)])
 
 
 def turned(points: NDArray[np.float64], degrees: float, pivot: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -81,7 +84,8 @@ def read_sidecars(
             annotation = read(path)
         except UserError as error:
             collector.problems.append(str(error))
-            found |= {image: None} if image else {}
+            if image:
+                found[image] = None
             continue
         if not (image or finder.has_namesake(path)):
             image = finder.find(annotation.filename, path)

@@ -35,7 +35,7 @@ def _points(item: Element) -> NDArray[np.float64] | None:
     degrees = number_in(item.get("rotation", "0"))
     match item.tag:
         case "box":
-            points = rectangle(*numbers("xtl", "ytl", "xbr", "ybr"))[:: 1 if degrees else 2]
+            points = rectangle(*numbers("xtl", "ytl", "xbr", "ybr"), is_turned=bool(degrees))
         case "ellipse":
             points = ellipse(numbers("cx", "cy"), numbers("rx", "ry"))
         case "polygon":

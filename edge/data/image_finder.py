@@ -87,11 +87,11 @@ class ImageFinder:
         return split_named_in(path.parent, self.root)
 
     def _namesakes(self, path: Path) -> _Namesakes | None:
-        stem = folded(path.stem)  # of a.jpg, or of a.jpg.xml
-        return self._by_stem.get(stem) or self._by_stem.get(folded(path.name)) or self._inner(Path(stem))
-
-    def _inner(self, name: Path) -> _Namesakes | None:
-        return self._by_stem.get(name.stem) if is_image(name) else None
+        """Those of a.jpg, for that name, for a bare a, or for a.jpg.xml."""
+        stem = folded(path.stem)
+        if found := self._by_stem.get(stem) or self._by_stem.get(folded(path.name)):
+            return found
+        return self._by_stem.get(Path(stem).stem) if is_image(Path(stem)) else None
 
     def has_namesake(self, path: Path) -> bool:
         return self._namesakes(path) is not None

@@ -57,7 +57,7 @@ def _points(result: Record) -> NDArray[np.float64] | None:
     if kind == "ellipse":
         points = ellipse((x, y), (float(value["radiusX"]), float(value["radiusY"])))
     else:
-        points = rectangle(x, y, x + float(value["width"]), y + float(value["height"]))[:: 1 if degrees else 2]
+        points = rectangle(x, y, x + float(value["width"]), y + float(value["height"]), is_turned=bool(degrees))
     return turned(points * percent, degrees, percent * (x, y)) if degrees else points * percent
 
 

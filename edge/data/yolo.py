@@ -52,8 +52,9 @@ def read_description(path: Path, collector: Collector) -> Dataset:
             raise UserError(f"{path}: {split} is not understood; write a path or a list of paths")
         for entry in dict.fromkeys(entries):
             if source := _source(entry, bases):
-                splits[split] += (images := _images_in(source, bases, collector))
-                collector.problems += [] if images else [f"{source} gives no {split} image; fill it or leave it out"]
+                if not (images := _images_in(source, bases, collector)):
+                    collector.problems.append(f"{source} gives no {split} image; fill it or leave it out")
+                splits[split] += images
             elif not entry.isprintable():  # "images\train" has a tab in it
                 raise UserError(f"{path}: in the {split} path, {BACKSLASHES}")
             elif split == "train":
@@ -65,7 +66,8 @@ def read_description(path: Path, collector: Collector) -> Dataset:
     elif folders := {image.parent for images in splits.values() for image in images}:
         # Whatever lies between the splits' folders may be a split that was forgotten.
         common = Path(os.path.commonpath(list(folders)))
-        collector.files += walk(common) if len(folders) > 1 and common.is_relative_to(bases[0]) else ()
+        if len(folders) > 1 and common.is_relative_to(bases[0]):
+            collector.files += walk(common)
     return LabelReader(collector, class_names_in(path, settings), "kpt_shape" in settings).dataset(splits)
 
 

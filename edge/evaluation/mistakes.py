@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,18 @@ def earlier_pictures(folder: Path) -> list[Path]:
     raise UserError(f"{folder} holds other things than an evaluation's pictures; give --pictures a new folder")
 
 
-def _mistakes(image: Matched) -> tuple[Detections, Detections]:
-    """The misses, and the false alarms."""
+def _misses(image: Matched) -> Detections:
     sample = image.sample
     labelled = Detections(sample.xyxy, np.ones(len(sample.xyxy), np.float32), sample.class_ids)
-    return labelled[~np.isin(np.arange(len(labelled)), image.labels)], image.found[image.labels == FALSE_ALARM]
+    return labelled[~np.isin(np.arange(len(labelled)), image.labels)]
+
+
+def _false_alarms(image: Matched) -> Detections:
+    return image.found[image.labels == FALSE_ALARM]
+
+
+def _mistakes(image: Matched) -> int:
+    return len(_misses(image)) + len(_false_alarms(image))
 
 
 def _marked(image: Matched, class_names: Sequence[str]) -> Pixels:
@@ -46,32 +54,29 @@ def _marked(image: Matched, class_names: Sequence[str]) -> Pixels:
     canvas = np.asarray(cv2.resize(read_image(image.sample.image), None, fx=scale, fy=scale), np.uint8)
     for left, top, right, bottom in (image.found.xyxy[image.labels >= 0] * scale).round().astype(int).tolist():
         cv2.rectangle(canvas, (left, top), (right, bottom), HIT_COLOUR, round(2 * max(canvas.shape) / _LEAST_SIDE))
-    for boxes, word, colour in zip(
-        _mistakes(image), ("missed", "false"), (MISS_COLOUR, FALSE_ALARM_COLOUR), strict=True
-    ):
-        scaled, names = (
-            Detections(boxes.xyxy * scale, boxes.scores, boxes.class_ids),
-            [f"{word} {n}" for n in class_names],
-        )
-        canvas = draw_detections(canvas, scaled, names, scores=word == "false", colour=colour)
-    return canvas
+    misses, alarms = (replace(boxes, xyxy=boxes.xyxy * scale) for boxes in (_misses(image), _false_alarms(image)))
+    canvas = draw_detections(canvas, misses, [f"missed {n}" for n in class_names], scores=False, colour=MISS_COLOUR)
+    return draw_detections(canvas, alarms, [f"false {n}" for n in class_names], colour=FALSE_ALARM_COLOUR)
 
 
 def write_worst(
     images: Sequence[Matched], class_names: Sequence[str], folder: Path, count: int
 ) -> list[dict[str, Any]]:
     """Up to `count` pictures, worst first, in place of the earlier ones. Gives what the index lists."""
-    counted = [(image, len(misses), len(alarms)) for image in images for misses, alarms in [_mistakes(image)]]
-    worst = sorted((row for row in counted if row[1] + row[2]), key=lambda row: -row[1] - row[2])[:count]
-    entries = [
-        {"picture": f"{rank:03}-{image.sample.image.stem[:50]}.jpg", "image": str(image.sample.image)}
-        | {"misses": misses, "false_alarms": false_alarms}
-        for rank, (image, misses, false_alarms) in enumerate(worst, 1)
+    worst = [image for image in sorted(images, key=_mistakes, reverse=True)[:count] if _mistakes(image)]
+    entries: list[dict[str, Any]] = [
+        {
+            "picture": f"{rank:03}-{image.sample.image.stem[:50]}.jpg",
+            "image": str(image.sample.image),
+            "misses": len(_misses(image)),
+            "false_alarms": len(_false_alarms(image)),
+        }
+        for rank, image in enumerate(worst, 1)
     ]
     for path in earlier_pictures(folder):
         path.unlink()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / INDEX).write_text(json.dumps({"format_version": FORMAT_VERSION, "worst": entries}, indent=1))
-    for (image, *_), entry in zip(worst, entries, strict=True):
-        (folder / str(entry["picture"])).write_bytes(cv2.imencode(".jpg", _marked(image, class_names))[1].tobytes())
+    for image, entry in zip(worst, entries, strict=True):
+        (folder / entry["picture"]).write_bytes(cv2.imencode(".jpg", _marked(image, class_names))[1].tobytes())
     return entries

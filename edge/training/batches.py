@@ -85,12 +85,11 @@ class Batches:
     def stream(self, requests: Iterable[Request], threads: int, *, ahead: bool = False) -> Generator[Batch, None, None]:
         """The batches in order, `threads` at a time: while they are used if `ahead`, and otherwise between uses."""
         requests, coming = iter(requests), deque[Future[Batch]]()
+        depth = threads + 1 if ahead else threads  # one is about to be used
         with ThreadPoolExecutor(threads) as pool:
             while True:
                 if ahead or not coming:
-                    coming.extend(
-                        pool.submit(self.make, request) for request in islice(requests, threads + ahead - len(coming))
-                    )
+                    coming.extend(pool.submit(self.make, request) for request in islice(requests, depth - len(coming)))
                 if not coming:
                     return
                 if not ahead:
@@ -122,10 +121,8 @@ class Batches:
         if tiled:
             tiles = [_any_of(self.store.samples, random) for _ in range(3)]
             tiles.insert(random.integers(4), sample)
-            image, (x, y) = (
-                mosaic([self._labelled(tile) for tile in tiles]),
-                0.5 + random.uniform(-1, 1, 2) * _MOSAIC_REACH,
-            )
+            image = mosaic([self._labelled(tile) for tile in tiles])
+            x, y = 0.5 + random.uniform(-1, 1, 2) * _MOSAIC_REACH
         else:
             image, (x, y) = self._labelled(sample), (0.5, 0.5)
         focus, zoom = (x * image.size.width, y * image.size.height), max(canvas) / max(self.canvas)

@@ -54,11 +54,9 @@ class Compute:
 def _keep_freed_memory() -> None:
     """glibc would hand a step's activations back to the kernel, and the next step would fault every page in again."""
     if platform.libc_ver()[0] == "glibc":
-        for option, value in (
-            (_M_TRIM_THRESHOLD, 2**31 - 1),
-            (_M_MMAP_THRESHOLD, 32 << 20),
-        ):  # the most that each takes
-            ctypes.CDLL(None).mallopt(option, value)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)  # each is the most that its option takes
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
 
 
 def _device(name: str | None) -> torch.device:
