@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.doctor.findings import Finding, ask
-from targets import cameras
 from targets.board import Board, board, model_name, read_value
 from targets.installer.layout import DEVICE_GROUPS, UNIT
 
@@ -58,6 +57,8 @@ def check_acceleration() -> Iterator[Finding]:
 
 
 def check_cameras() -> Iterator[Finding]:
+    from targets import cameras  # loads NumPy, and the doctor must start where that is broken
+
     found = cameras.list_cameras()
     if problem := cameras.csi_problem():
         only_usb = found and all(camera.kind == "v4l2" for camera in found)

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -93,3 +94,12 @@ def test_a_damaged_bundle_and_a_missing_library_do_not_stop_the_report(examine, 
     report = examine({}, "--model", "damaged")
     assert "does not match its hash" in report["bundle"] and "av does not load" in report["libraries"]
     assert "not installed" in report["service"]
+
+
+def test_a_broken_numpy_is_a_finding(tmp_path):
+    (tmp_path / "numpy.py").write_text("raise ValueError('numpy.dtype size changed')")
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    command = [sys.executable, "-m", "edge", "doctor"]
+    finished = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert finished.returncode == 1 and "numpy does not load (numpy.dtype size changed)" in finished.stdout
+    assert "service: " in finished.stdout
