@@ -1,10 +1,8 @@
 """Choosing images from a folder, a video or a dataset. Only the chosen are kept, so a source's size costs no memory."""
 
-import filecmp
 import hashlib
 import logging
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -97,14 +95,11 @@ class Files(Source):
             yield from (image for image in pool.map(load, spread(len(self.files), count)) if image is not None)
 
     def without(self, images: Sequence[Path]) -> Source | None:
-        by_length = defaultdict(list)
-        for image in images:
-            by_length[image.stat().st_size].append(image)
-        rest = [
-            file
-            for file in self.files
-            if not any(filecmp.cmp(file, twin, shallow=False) for twin in by_length.get(file.stat().st_size, ()))
-        ]
+        def digest(file: Path) -> bytes:
+            return hashlib.sha256(file.read_bytes()).digest()
+
+        lengths, digests = {image.stat().st_size for image in images}, set(map(digest, images))
+        rest = [file for file in self.files if file.stat().st_size not in lengths or digest(file) not in digests]
         return replace(self, files=rest) if rest else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from calibration import images
-from calibration.images import open_source
+from calibration.images import Files, open_source
 from edge import UserError
 from edge.detection.shapes import input_sizes
 from tests.data.exports import roboflow, write, write_image
@@ -99,3 +99,9 @@ def test_ten_times_the_images_take_no_more_memory(toy_weights, tmp_path):
     command = [sys.executable, "-c", PEAK_OF_A_CONVERSION, toy_weights]
     few, many = (int(subprocess.check_output([*command, tmp_path / count])) for count in ("100", "1000"))
     assert many < 1.2 * few
+
+
+def test_copies_are_found_among_thousands_of_files_of_one_length(tmp_path):
+    """Uncompressed pictures are all equally long, and comparing each with each would take minutes."""
+    files = [write(tmp_path / f"{number}.bmp", f"{number % 3000:04}") for number in range(4000)]
+    assert Files(tmp_path, files).without(files[:1500]).files == files[1500:3000]
