@@ -4,7 +4,7 @@ import logging
 import time
 from pathlib import Path
 
-from edge.cli import Parser, run_command
+from edge.cli import Parser, run_command, user_path
 from targets import INTEL, RPI
 from targets.board import Board, board
 from targets.errors import UserError
@@ -63,7 +63,7 @@ def demo(folder: Path, target: str) -> str:
 def main() -> None:
     parser = Parser(prog="edge-yolo demo", description=__doc__)
     parser.add_argument("--target", choices=(INTEL.name, RPI.name), help="default: intel on x86, and otherwise rpi")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: build/demo, build/demo2, ...")
+    parser.add_argument("--out", type=user_path, metavar="DIR", help="default: build/demo, build/demo2, ...")
     options = parser.parse_args()
     if options.out and options.out.exists() and any(options.out.iterdir()):
         raise UserError(f"{options.out} is not empty; give a new folder with --out")

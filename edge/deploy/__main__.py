@@ -20,9 +20,9 @@ log = logging.getLogger(__name__)
 def _parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser = Parser(prog="edge-yolo deploy", description="Pack a bundle for a board, and install it as a service.")
     parser.add_argument("--target", choices=TARGETS, help="deploy build/TARGET")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="deploy this bundle instead")
+    parser.add_argument("--model", type=user_path, metavar="DIR", help="deploy this bundle instead")
     parser.add_argument("--config", type=user_path, metavar="FILE", help="default: the board's own, or else camera 0")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: dist/edge-yolo-TARGET.tar.gz")
+    parser.add_argument("--out", type=user_path, metavar="FILE", help="default: dist/edge-yolo-TARGET.tar.gz")
     parser.add_argument(
         "--host", nargs="+", action="extend", default=[], metavar="USER@BOARD", help="install it on each in turn"
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edge.cli import Parser, run_command
+from edge.cli import Parser, run_command, user_path
 from edge.doctor import hardware, software
 from edge.doctor.findings import Finding
 from targets import TARGETS
@@ -49,7 +49,7 @@ def _checks(model: Path | None, runtime: str | None) -> dict[str, Check]:
 
 def main(arguments: list[str] | None = None) -> int:
     parser = Parser(prog="edge-yolo doctor", description="Check this machine. Exits with 1 if it has a problem.")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="default: the installed bundle, or build/'s")
+    parser.add_argument("--model", type=user_path, metavar="DIR", help="default: the installed bundle, or build/'s")
     parser.add_argument("--runtime", choices=TARGETS, help="default: the bundle's, or else this board's")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each finding")
     options = parser.parse_args(arguments)

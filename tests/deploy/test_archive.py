@@ -72,6 +72,12 @@ def test_mistakes_are_named_and_write_nothing(workstation, arguments, message):
     assert not list(Path().glob("dist/*"))
 
 
+def test_a_tilde_that_make_passes_on_is_the_home_folder(workstation, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    main(["--model", "~/build/onnx", "--out", "~/out.tgz"])
+    assert (tmp_path / "out.tgz").is_file()
+
+
 def test_make_ignores_a_host_that_the_shell_exports(monkeypatch):
     monkeypatch.setenv("HOST", "x86_64-conda-linux-gnu")
     make = ["make", "-nC", Path(__file__).parents[2], "deploy", "TARGET=rpi"]
