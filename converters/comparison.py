@@ -135,9 +135,9 @@ def checked_fidelity(
     """Raises unless INT8 passes. `found` is from `detect_held_out`."""
     readings = models[0].detect(images, Selection(TRACE_CONF, every_class=True), "Comparing")
     fidelity = fidelity_of(found[0], readings, found[1], lambda: output_error(models, images, logits))
-    if not (verdict := fidelity.verdict()).passed:
+    if not fidelity.verdict().passed:
         raise UserError(
-            f"the INT8 model is broken, so nothing was published: on {len(images)} held-out images, {verdict}; "
+            f"the INT8 model is broken, so nothing was published: {fidelity.summary()}; "
             "calibrate on more images like the camera's, or convert for onnx, which is float"
         )
     return fidelity

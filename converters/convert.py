@@ -1,6 +1,7 @@
 """A whole conversion: gather the inputs, write the model, check it beside float, report and publish."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,16 +14,18 @@ from converters.inputs import Inputs, gather
 from converters.other_sizes import accuracy_by_size
 from converters.publishing import publishing
 from converters.report import Measured, Report, write_report
+from converters.weights import notes_on
 from converters.writers.write import Written, write_model
 from edge.detection.bundle import Bundle, read_bundle, write_bundle
 from edge.detection.selftest import write_selftest
 from edge.detection.shapes import Size, best_size
 from edge.evaluation.scoring import scores_as_json
-from edge.model.checkpoint import Checkpoint
 from edge.scratch import scratch_folder
 from targets import FLOAT, TARGETS
 from targets.errors import UserError
 from targets.tensorrt import HALF_MODEL
+
+log = logging.getLogger(__name__)
 
 
 def _origin(inputs: Inputs) -> dict[str, Any]:
@@ -37,14 +40,14 @@ def _origin(inputs: Inputs) -> dict[str, Any]:
     }
 
 
-def _model_notes(checkpoint: Checkpoint) -> list[str]:
-    tuned = [f"tuned to the recording {checkpoint.recording}, and blind to whatever that lacks"]
-    return [*checkpoint.notes, *(tuned if checkpoint.recording else [])]
-
-
 def _commonest_size(inputs: Inputs) -> Size:
     used = Counter(best_size(Size(*image.shape[1::-1]), inputs.sizes) for image in inputs.images.held_out)
     return used.most_common(1)[0][0] if used else inputs.sizes[0]
+
+
+def _model_bytes(bundle: Bundle) -> int:
+    files = {bundle.model_file, *bundle.companion_files} - {HALF_MODEL}
+    return sum((bundle.folder / name).stat().st_size for name in files)
 
 
 def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bundle], out: Path) -> Report:
@@ -57,10 +60,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
     measured = {
         name: Measured(
             TARGETS[bundle.target].checked_on.runtime,
-            sum(
-                (bundle.folder / file).stat().st_size
-                for file in {bundle.model_file, *bundle.companion_files} - {HALF_MODEL}
-            ),
+            _model_bytes(bundle),
             latency,
             scores_as_json(evaluation.score(workers, f"Scoring {name}"), bundle.class_names) if evaluation else None,
         )
@@ -81,7 +81,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
         float_layers=written.float_layers,
         undelegated_operators=written.undelegated_operators,
         layer_losses=dict(Counter(written.layer_losses).most_common()),
-        model_notes=_model_notes(inputs.checkpoint),
+        model_notes=notes_on(inputs.checkpoint),
     )
     write_report(report, converted.folder, images, found, converted.class_names)
     return report
@@ -102,9 +102,12 @@ def convert(
     out = out or Path("build", target)
     with publishing(out) as folder, scratch_folder() as scratch:
         inputs = gather(TARGETS[target], weights, calib, val, size, names)
+        if scored := inputs.evaluation:
+            log.info("Scoring: %d images of %s (%s)", len(scored.images), scored.path, scored.format)
         network = inputs.checkpoint.network
         written = write_model(target, network, inputs.sizes, inputs.images.calibration, folder)
-        write_bundle(replace(written.bundle, origin=_origin(inputs)), selftest := write_selftest(written.bundle))
+        selftest = write_selftest(written.bundle)
+        write_bundle(replace(written.bundle, origin=_origin(inputs)), selftest)
         bundle = read_bundle(folder)  # from here on, only what the device will read
         bundles = {"float": bundle}
         if TARGETS[target].scheme:

@@ -1,19 +1,19 @@
 """What a conversion works from, with defaults for whatever was not given."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from calibration.images import HELD_OUT_IMAGES, Chosen, Files, Source, open_source, training_images
+from converters.weights import open_weights
 from converters.writers.write import CALIBRATION_IMAGES
 from edge.data import load_dataset, with_validation_split
 from edge.data.provenance import scoring_samples
-from edge.detection.shapes import DEFAULT_SIZE, Size
+from edge.detection.shapes import Size
 from edge.evaluation.scoring import EvaluationSet, log_problems
 from edge.model.checkpoint import Checkpoint, load_checkpoint
-from edge.model.downloads import coco128, official_weights
-from edge.model.importers.darknet_files import find_part
-from edge.model.locations import BEST, RUNS, locate_weights
+from edge.model.downloads import coco128
 from targets import Target
 from targets.errors import UserError
 
@@ -32,19 +32,6 @@ class Inputs:
     evaluation: EvaluationSet | None
 
 
-def _find_weights(weights: Path | None) -> tuple[Path, bool]:
-    """The file, and whether it is an official one."""
-    if weights is None:
-        for path in sorted(RUNS.glob(f"*/{BEST}"), key=lambda path: path.stat().st_mtime, reverse=True):
-            if not load_checkpoint(path).recording:
-                log.info("No weights given: taking the newest training run")
-                return path, False
-            log.info("Passing over %s, which is blind to whatever the recording that it was tuned to lacked", path)
-        log.info("No weights given, and no training run in %s/: taking the official YOLO26n", RUNS)
-        return official_weights(), True
-    return locate_weights(weights)
-
-
 def _default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) -> Path:
     if official:
         return coco128()
@@ -58,7 +45,7 @@ def _default_calibration(weights: Path, checkpoint: Checkpoint, official: bool) 
 
 
 def _keep_apart(
-    calib: Path | None, val: Path | None, checkpoint: Checkpoint
+    calib: Path | None, val: Path | None, checkpoint: Checkpoint, class_names: Sequence[str]
 ) -> tuple[Source | None, EvaluationSet | None]:
     """The calibration images and the labelled images to score, with none in both."""
     if val is None:
@@ -74,7 +61,7 @@ def _keep_apart(
             source = whole.without([sample.image for sample in samples])
         if not source:
             raise UserError(f"every image in {calib} is also scored in {val}; calibrate on the training images")
-    return source, EvaluationSet(dataset, samples, checkpoint.network.architecture.class_names)
+    return source, EvaluationSet(dataset, samples, class_names)
 
 
 def _choose_images(source: Source | None, evaluation: EvaluationSet | None, sizes: tuple[Size, ...]) -> Chosen:
@@ -93,20 +80,16 @@ def gather(
     size: str | None,
     names: Path | None = None,
 ) -> Inputs:
-    weights, official = _find_weights(weights)
-    checkpoint = load_checkpoint(weights, names)
-    if weights.suffix.lower() == ".cfg":  # a bundle records the hash of the weights themselves
-        weights = find_part(weights, ".weights")
-    log.info("Weights: %s (licence: %s)", weights, checkpoint.licence or "your own, as trained from scratch")
-    sizes = tuple(checkpoint.network.architecture.input_sizes(size or checkpoint.size or DEFAULT_SIZE))
+    weights, official, checkpoint, sizes = open_weights(weights, size, names)
+    class_names = checkpoint.network.architecture.class_names
     if calib is None and target.scheme:
         calib = _default_calibration(weights, checkpoint, official)
     if val is None and checkpoint.dataset and Path(checkpoint.dataset).exists():
         val = Path(checkpoint.dataset)
-    source, evaluation = _keep_apart(calib, val, checkpoint)
+        if names:  # that dataset still calls the classes what they were called in training
+            class_names = load_checkpoint(weights).network.architecture.class_names
+    source, evaluation = _keep_apart(calib, val, checkpoint, class_names)
     images = _choose_images(source, evaluation, sizes)
-    if evaluation:
-        log.info("Scoring: %d images of %s (%s)", len(evaluation.images), evaluation.path, evaluation.format)
     if source is None or not target.scheme:
         return Inputs(weights, checkpoint, sizes, None, Chosen([], images.held_out), evaluation)
     log.info("Calibration: %d images of %s", len(images.calibration), source.path)

@@ -22,7 +22,6 @@ from targets.runtime import Pixels
 FORMAT_VERSION = 1
 PAGE, DATA = "report.html", "report.json"
 WORST_LAYERS = 10
-DOUBTFUL_AGREEMENT = 80
 _SCORES = {
     "map": ("mAP50-95", "accuracy against the labels out of 100, with more credit for tighter boxes"),
     "map50": ("mAP50", "the same, where an overlap of a half is enough"),
@@ -74,7 +73,7 @@ class Report:
                 "Passed: this float model gives the checkpoint's outputs "
                 f"(pass mark: none differs by over {TOLERANCE:.1%} of the largest)."
             )
-        return f"Passed: on {self.fidelity.images} held-out images, {self.fidelity.verdict()}."
+        return f"Passed: {self.fidelity.summary()}."
 
     def rows(self) -> list[Row]:
         """The figures that every model has."""
@@ -89,8 +88,9 @@ class Report:
                 f"{self.timed_threads} thread{'s' if self.timed_threads > 1 else ''}",
             ),
         ]
-        for key, (title, meaning) in _SCORES.items() if self.scored_on else ():
-            rows.append(Row(title, [f"{100 * model.scores[key]:.1f}" for model in models if model.scores], meaning))
+        if scores := [model.scores for model in models if model.scores]:
+            for key, (title, meaning) in _SCORES.items():
+                rows.append(Row(title, [f"{100 * each[key]:.1f}" for each in scores], meaning))
         return rows
 
     def int8_rows(self) -> list[Row]:
@@ -119,7 +119,8 @@ class Report:
             ("Agreement", agreements, f"with float at {sizes[-1]}, so it also counts what a smaller input loses"),
             ("mAP50-95", scores, f"against the labels of up to {MOST_SCORED} images"),
         ):
-            rows += [] if None in figures else [Row(title, [f"{figure:.1f}" for figure in figures], meaning)]
+            if None not in figures:
+                rows.append(Row(title, [f"{figure:.1f}" for figure in figures], meaning))
         return rows
 
     def terms(self) -> str:
@@ -133,13 +134,13 @@ class Report:
         return terms
 
     def notes(self) -> list[str]:
-        notes = [f"About the weights: {note.rstrip('.')}." for note in self.model_notes]
+        notes = list(self.model_notes)
         if self.fidelity and self.fidelity.output_error is not None:
             notes.append(
                 "These images show the model few objects, and it may do worse on real ones. "
                 "Calibrate on images with objects, or train longer."
             )
-        elif self.fidelity and (self.fidelity.agreement or 0) < DOUBTFUL_AGREEMENT:
+        elif self.fidelity and self.fidelity.is_doubtful:
             notes.append(
                 "Agreement is low. Calibrate on more images like the camera's, and see the layers that lose most."
             )

@@ -8,6 +8,7 @@ from edge.evaluation.metrics import DEPLOYED
 CONFIDENT = 0.5  # twice the deployed threshold, which is further than rounding moves a score
 ENOUGH_BOXES = 10  # with fewer, one box moves a share by over a tenth
 LEAST_AGREEMENT, LEAST_AGREEMENT_OF_FEW = 50, 10
+DOUBTFUL_AGREEMENT = 80  # it passes, with advice
 LARGEST_OUTPUT_ERROR = 0.5
 
 
@@ -72,3 +73,10 @@ class Fidelity:
     def verdict(self) -> Check:
         """The first check that fails, or else the first."""
         return min(self.checks(), key=lambda check: check.passed)
+
+    def summary(self) -> str:
+        return f"on {self.images} held-out images, {self.verdict()}"
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.agreement is not None and self.agreement < DOUBTFUL_AGREEMENT

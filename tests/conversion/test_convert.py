@@ -63,6 +63,13 @@ def test_a_training_run_needs_nothing_more(squares):
     assert os.listdir("build") == ["intel"]  # noqa: PTH208
 
 
+def test_renamed_classes_are_still_scored_on_the_runs_dataset(squares):
+    train_run("train", squares)
+    report = convert("onnx", names=write(Path("french.txt"), "rouge\nvert\nbleu"))
+    scores = report.models["float"].scores
+    assert [item["name"] for item in scores["classes"]] == ["rouge", "vert", "bleu"] and scores["map"] > 0.9
+
+
 def test_own_weights_with_no_calibration_data_are_refused(toy_weights, mirror):
     with pytest.raises(UserError, match="INT8 needs calibration images"):
         convert("rpi", toy_weights)
@@ -164,7 +171,7 @@ def test_where_float_finds_nothing_the_raw_outputs_decide(toy_weights, tmp_path,
 
 def test_a_float_report_has_a_verdict_and_the_checkpoints_notes(monkeypatch, toy_weights):
     noted = Checkpoint(toy_network(), "256", recording="/door.mp4", notes=("a <pose> model",))
-    monkeypatch.setattr("converters.inputs.load_checkpoint", lambda *_, **__: noted)
+    monkeypatch.setattr("converters.weights.load_checkpoint", lambda *_, **__: noted)
     report = convert("onnx", toy_weights)
     assert re.match(r"Passed: .*pass mark", report.summary())
     for text in (report.summary(), html.unescape(report.page.read_text()), (report.folder / "report.json").read_text()):

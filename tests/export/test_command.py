@@ -44,6 +44,13 @@ def test_the_command_writes_a_square_onnx_file_with_the_usual_metadata(given, tm
     assert (tmp_path / "a/toy.labels.txt").read_text("utf-8") == '0 7\n1 grün\'s: "a"\n2 no\n'
 
 
+def test_a_float_export_reads_no_dataset_and_says_what_the_weights_lack(tmp_path):
+    (emptied := tmp_path / "dataset").mkdir()
+    save_checkpoint(Checkpoint(toy_network(), "256", str(emptied), recording="/door.mp4"), tmp_path / "toy.safetensors")
+    exported = export("onnx", tmp_path / "toy.safetensors", out=tmp_path / "toy.onnx")
+    assert "tuned to the recording /door.mp4" in exported.summary()
+
+
 def test_int8_finds_an_off_centre_object_of_the_right_colour(given, tmp_path):
     exported = export("openvino", **given, size="320x256", out=tmp_path / OUT["openvino"])
     said = yaml.safe_load((exported.path / "metadata.yaml").read_bytes())
@@ -100,7 +107,7 @@ def test_nothing_else_is_replaced(given, tmp_path, monkeypatch, format):
         (tmp_path / name).mkdir()
         (tmp_path / name / "metadata.yaml").write_text(text)
     before = contents(tmp_path)
-    monkeypatch.delattr(exporting, "gather")  # the refusal comes before any work
+    monkeypatch.delattr("converters.weights.load_checkpoint")  # the refusal comes before any work
     for out in [*tmp_path.iterdir(), tmp_path / "bundle/model.onnx", given["weights"]]:
         with pytest.raises(UserError, match="so it is not replaced"):
             export(format, **given, out=out)
