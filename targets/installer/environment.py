@@ -141,6 +141,8 @@ def make_environment(
     wanted = _runtime(wheel, extra) + requirements(on_gpu, _prepare_board(on_gpu, offline))
     if rtsps and not IS_32_BIT:
         wanted.append(f"av>={AV_FOR_RTSPS}")
+        if numbers_of(pins.get("av", "0"))[0] < AV_FOR_RTSPS:  # pip could not meet both
+            pins = {name: version for name, version in pins.items() if name != "av"}
     venv.create(folder, system_site_packages=True, symlinks=True)  # it borrows the system's pip
     pip = ["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
     sources = ["--prefer-binary", f"--find-links={wheel.parent}", *(["--no-index"] if offline else [])]

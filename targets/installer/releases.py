@@ -12,7 +12,7 @@ from .commands import InstallError, run
 from .environment import make_environment
 from .launcher import add_command, remove_command
 from .layout import CACHE, CONFIG, CURRENT, HOME, NAME, PREVIOUS, RELEASES, SECRETS, SETTINGS, STATE, UNIT
-from .settings import add_certificates, add_secrets, write_whole
+from .settings import add_certificates, add_secrets, names_rtsps, write_whole
 from .systemd import comes_up, remove_service, run_selftest, unit_text
 
 ARCHIVE_VERSION = 1
@@ -35,7 +35,7 @@ def install(archive: Path, settle: float, offline: bool) -> None:
     try:
         log.info("installing into %s", release)
         _copy_release(archive, release, archive / description["config"])
-        rtsps = b"rtsps:" in (release / CONFIG.name).read_bytes().lower()
+        rtsps = names_rtsps(release / CONFIG.name, archive / SECRETS.name, SECRETS)
         make_environment(
             release / "venv", archive / description["wheel"], target, on_gpu, offline, description["pins"], rtsps
         )

@@ -37,3 +37,8 @@ def add_secrets(brought: Path) -> None:
         write_whole(backup := SECRETS.with_suffix(".env.old"), before, 0o600)
         log.info("replacing values in %s; the board's file is kept as %s", SECRETS, backup.name)
     write_whole(SECRETS, b"\n".join([*kept, *lines, b""]), 0o600)
+
+
+def names_rtsps(*files: Path) -> bool:
+    """A camera's URL may be in the configuration, or be a secret as a whole."""
+    return any(b"rtsps:" in path.read_bytes().lower() for path in files if path.exists())

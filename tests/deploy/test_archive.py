@@ -16,6 +16,7 @@ from targets.errors import UserError
 from targets.installer import environment
 from targets.installer.commands import InstallError
 from targets.installer.environment import requirements
+from targets.installer.settings import names_rtsps
 from tests.toy import toy_bundle
 
 BOOKWORM = {"numpy": "1.24.2", "cv2": "4.6.0", "av": "10.0.0"}
@@ -138,8 +139,16 @@ def test_a_32_bit_system_on_a_64_bit_kernel_gets_the_runtime_that_exists(pip_arg
             pip_arguments(target)
 
 
-def test_an_rtsps_camera_gets_a_pyav_that_can_verify_it(pip_arguments):
-    assert "av>=16" in pip_arguments("rpi", rtsps=True) and "av>=16" not in pip_arguments("rpi")
+def test_an_rtsps_camera_gets_a_pyav_that_can_verify_it(pip_arguments, tmp_path):
+    assert "av>=16" not in pip_arguments("rpi")
+    assert "av>=16" in pip_arguments("rpi", {"av": "14.2.0"}, rtsps=True)
+    assert (tmp_path / "venv/constraints.txt").read_text() == ""
+
+    config, secrets = tmp_path / "config.toml", tmp_path / "secrets.env"
+    config.write_text('sources = [{source = "${URL}"}]')
+    assert not names_rtsps(config, secrets)
+    secrets.write_text('URL="rtsps://camera.invalid/key"')
+    assert names_rtsps(config, secrets)
 
 
 def test_pip_takes_nothing_newer_than_the_workstation_had(pip_arguments, tmp_path):
