@@ -111,6 +111,8 @@ def first_checkpoint(
     heads = training_of(architecture.heads).fitted(architecture.heads, data.box_sizes(), job.hyper, job.seed)
     network = new_network(replace(architecture, heads=heads), job.seed)
     if trained:
+        for note in trained.notes:
+            log.info("%s", note)
         _take_weights(job, network, trained.network, data)
         network = with_batch_norm(network, plain_batches(data.train))
     else:
