@@ -137,12 +137,15 @@ class Network(nn.Module):
         order, white = self.architecture.preprocessing
         return (canvases.flip(3) if order == "RGB" else canvases).permute(0, 3, 1, 2).float().div_(255 / white)
 
+    def run_layer(self, layer: Layer, tensors: Mapping[str, Tensor]) -> Tensor:
+        inputs = [tensors[source] for source in layer.sources]
+        output: Tensor = self.convs[layer.name](*inputs) if layer.kind == "conv" else apply_weightless(layer, inputs)
+        return output
+
     def forward(self, images: Tensor) -> list[Tensor]:
         tensors = {IMAGE: images}
         for layer in self.architecture.layers:
-            inputs = [tensors[source] for source in layer.sources]
-            is_conv = layer.kind == "conv"
-            tensors[layer.name] = self.convs[layer.name](*inputs) if is_conv else apply_weightless(layer, inputs)
+            tensors[layer.name] = self.run_layer(layer, tensors)
             for name in self._finished[layer.name]:
                 del tensors[name]
         return [_logits(head, tensors, len(self.architecture.class_names)) for head in self.architecture.heads]

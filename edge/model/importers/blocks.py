@@ -74,8 +74,8 @@ class Blocks:
         if kind not in self._blocks:
             raise Unsupported(kind)
         build, parts = self._blocks[kind]
-        for part in module._modules.keys() - set(parts.split()):
-            raise Unsupported(f"a {kind} with an added {kind_of(module._modules[part])}")
+        if added := [child for part, child in module._modules.items() if part not in parts.split()]:
+            raise Unsupported(f"a {kind} with an added {kind_of(added[0])}")
         return build(module, name, source)
 
     def _part(self, module: Any, name: str, part: str, source: str) -> str:

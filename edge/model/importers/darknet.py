@@ -7,8 +7,9 @@ from pathlib import Path
 
 import torch
 
+from edge.data.class_names import read_names
 from edge.model.importers import Imported, numbered_classes
-from edge.model.importers.darknet_files import find_names, find_part, read_cfg, read_names, read_weights
+from edge.model.importers.darknet_files import find_names, find_part, read_cfg, read_weights
 from edge.model.importers.darknet_layers import Translation
 from edge.model.network import NORM_EPSILON, Network
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from edge.data.class_names import read_names
 from edge.detection.boxes import Floats
 from targets.errors import UserError
 
@@ -49,19 +50,17 @@ class Section:
         return number
 
 
-def _lines(path: Path, errors: str = "strict") -> list[str]:
+def _lines(path: Path) -> list[str]:
+    """In any encoding: only a cfg's comments hold more than ASCII, and names are only counted here."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise UserError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB; give Darknet's own {path.suffix} file")
-    try:
-        return [line.strip() for line in path.read_text(encoding="utf-8-sig", errors=errors).split("\n")]
-    except UnicodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it as that") from error
+    return [line.strip() for line in path.read_text(encoding="utf-8-sig", errors="replace").split("\n")]
 
 
 def read_cfg(path: Path) -> list[Section]:
     """The [net] section comes first."""
     sections: list[Section] = []
-    for number, line in enumerate(_lines(path, errors="replace"), 1):  # only comments can hold more than ASCII
+    for number, line in enumerate(_lines(path), 1):
         text = "".join(re.split("[#;]", line)[0].split()).lower()
         key, equals, value = text.partition("=")
         if text.startswith("[") and text.endswith("]"):
@@ -73,10 +72,6 @@ def read_cfg(path: Path) -> list[Section]:
     if not 1 < len(sections) <= MAX_SECTIONS or sections[0].kind != "net":
         raise UserError(f"{path} is not [net] followed by up to {MAX_SECTIONS} layers; give a whole Darknet cfg")
     return sections
-
-
-def read_names(path: Path) -> list[str]:
-    return [line for line in _lines(path) if line]
 
 
 def read_weights(path: Path, count: int, cfg: Path) -> Floats:
@@ -93,22 +88,19 @@ def read_weights(path: Path, count: int, cfg: Path) -> Floats:
     return np.fromfile(path, "<f4", offset=header)
 
 
-def _sibling(given: Path, suffix: str, fits: Callable[[Path], bool] = bool, other_cure: str = "") -> Path | None:
+def _sibling(given: Path, suffix: str, fits: Callable[[Path], bool], other_cure: str = "") -> Path | None:
     """The file of the same name, or else of that name but for a snapshot's ending, or else the only one that fits."""
     folders = dict.fromkeys((given.parent / folder).resolve() for folder in _FOLDERS)
     near = [path for folder in folders for path in sorted(folder.glob("*.*")) if path.suffix.lower() == suffix]
     near = [path for path in near if path.is_file() and not path.name.startswith(".")]
     stem = given.stem.lower()
-    if named := [path for path in near if path.stem.lower() == stem] or [
-        path for path in near if path.stem.lower() == _SNAPSHOT.sub("", stem)
-    ]:
-        return named[0]
+    for wanted in (stem, _SNAPSHOT.sub("", stem)):
+        if named := [path for path in near if path.stem.lower() == wanted]:
+            return named[0]
     found = [path for path in near if _SNAPSHOT.sub("", path.stem.lower()) == stem] or list(filter(fits, near))
     if found[1:]:
-        choices, cure = (
-            ", ".join(path.name for path in found[:5]),
-            f"put the right one beside it as {given.stem}{suffix}",
-        )
+        choices = ", ".join(path.name for path in found[:5])
+        cure = f"put the right one beside it as {given.stem}{suffix}"
         raise UserError(f"{given} could go with any of {choices}; {cure}{other_cure}")
     return found[0] if found else None
 
@@ -124,7 +116,7 @@ def find_part(given: Path, suffix: str) -> Path:
 
 def find_names(cfg: Path, weights: Path, classes: int) -> Path | None:
     def fits(path: Path) -> bool:
-        return path.stat().st_size <= MAX_TEXT_BYTES and sum(map(bool, _lines(path, "replace"))) == classes
+        return path.stat().st_size <= MAX_TEXT_BYTES and sum(map(bool, _lines(path))) == classes
 
     beside = (path for path in (weights.with_suffix(".names"), cfg.with_suffix(".names")) if path.is_file())
     path = next(beside, None) or _sibling(weights, ".names", fits, ", or give it as --names")

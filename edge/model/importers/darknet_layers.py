@@ -108,9 +108,10 @@ class Translation:
             raise section.fault(f"joins layers of different sizes, or over {MAX_CHANNELS:,} channels")
         if group >= groups or any(self.net.channels(part) % groups for part in parts):
             raise section.fault("needs groups that divide its layers' channels, and a group_id among them")
-        for number, part in enumerate(parts if groups > 1 else ()):
-            width = self.net.channels(part) // groups
-            parts[number] = self.net.slice(f"layer{index}_{number}", part, group * width, width)
+        if groups > 1:
+            for number, part in enumerate(parts):
+                width = self.net.channels(part) // groups
+                parts[number] = self.net.slice(f"layer{index}_{number}", part, group * width, width)
         return self.net.concat(f"layer{index}", *parts) if parts[1:] else parts[0]
 
     def _next_head(self, index: int) -> Section | None:

@@ -1,13 +1,12 @@
 """Reading `.pt` checkpoints, which pickle whole modules, without running any of that pickle."""
 
-import math
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from edge.model.architecture import IMAGE
-from edge.model.importers import Imported, boxes_only
+from edge.model.importers import Imported, boxes_only, long_side
 from edge.model.importers.blocks import Blocks, Unsupported, children, kind_of
 from edge.model.network import network_with
 from targets.errors import UserError
@@ -38,23 +37,20 @@ def _unpickle(path: Path) -> Any:
         raise UserError(f"{path} is truncated or is not a YOLO checkpoint; download or copy it again") from error
 
 
-def _training_size(saved: Any, multiple: int) -> str | None:
-    """The trainers take a long side, or a list that starts with one, and round it up."""
-    for key in ("train_args", "opt") if isinstance(saved, dict) else ():
-        options = getattr(saved.get(key), "__dict__", saved.get(key)) or {}
-        size = options.get("imgsz") or options.get("img_size")
-        side = max(size) if isinstance(size, list | tuple) and key == "train_args" else size
-        side = side[0] if isinstance(side, list | tuple) else side
-        if isinstance(side, int) and side > 0:
-            return str(math.ceil(side / multiple) * multiple)
-    return None
+def _training_size(saved: Any) -> object:
+    if not isinstance(saved, dict):
+        return None
+    options = saved.get("train_args") or saved.get("opt") or {}
+    options = getattr(options, "__dict__", options)  # a Namespace, in some releases
+    early = options.get("img_size")  # early YOLOv5 lists the size for training, and then that for testing
+    return options.get("imgsz") or (early[0] if isinstance(early, list | tuple) else early)
 
 
 def read_pickled(path: Path) -> Imported:
     saved, blocks = _unpickle(path), Blocks()
     outputs: list[str] = []
     try:
-        model = saved.get("ema") or saved["model"] if isinstance(saved, dict) else saved
+        model = (saved.get("ema") or saved["model"]) if isinstance(saved, dict) else saved
         for number, module in enumerate(children(model.model)):
             positions = [module.f] if isinstance(module.f, int) else module.f
             sources = [outputs[position] for position in positions] if outputs else [IMAGE]
@@ -68,4 +64,4 @@ def read_pickled(path: Path) -> Imported:
     except (AttributeError, LookupError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{path} holds no whole YOLO model; give the best.pt or last.pt of {_FAMILIES}") from error
     notes = boxes_only(kind_of(module).removesuffix("26"))
-    return Imported(network, _training_size(saved, network.architecture.size_multiple), "AGPL-3.0", notes)
+    return Imported(network, long_side(_training_size(saved), network.architecture.size_multiple), "AGPL-3.0", notes)

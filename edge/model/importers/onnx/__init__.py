@@ -1,11 +1,10 @@
 """Importing an ONNX file: the graph is cut before its decoding, read by its structure, and checked in onnxruntime."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 
 from edge.model.architecture import Preprocessing
-from edge.model.importers import Imported, boxes_only, numbered_classes
+from edge.model.importers import Imported, boxes_only, long_side, numbered_classes
 from edge.model.importers.onnx.check import check_decoding, check_logits, check_takes_bytes
 from edge.model.importers.onnx.files import Metadata, open_model
 from edge.model.importers.onnx.graph import Graph, Unsupported
@@ -65,8 +64,7 @@ def _imported(graph: Graph) -> Imported:
     if ends.is_yolox:
         check_takes_bytes(network)
     # The layers take any size, so only the long side is kept, and the input still follows the camera's shape.
-    side, multiple = max(trace.fixed_size) if trace.fixed_size else metadata.long_side, architecture.size_multiple
-    size = str(math.ceil(side / multiple) * multiple) if side else None
+    size = long_side(trace.fixed_size or metadata.size, architecture.size_multiple)
     return Imported(network, size, metadata.licence or _usual_licence(graph, ends), boxes_only(heads.extras))
 
 

@@ -14,7 +14,7 @@ from edge.model.importers.onnx.graph import Node, Unsupported
 from edge.model.importers.onnx.heads import Grid, Heads, as_rows, tables_of
 from edge.model.importers.onnx.layers import Translation
 from edge.model.importers.onnx.trace import Trace, Unusable
-from edge.model.network import Network, apply_weightless
+from edge.model.network import Network
 
 TOLERANCE, HALF_TOLERANCE = 1e-3, 2e-2  # of a tensor's greatest value
 # Given the pixels that they were trained on, real networks' first sums on plain grey have an RMS of 1 to 5. Bytes given
@@ -50,12 +50,8 @@ def _first_to_differ(network: Network, translation: Translation) -> Node | None:
     trace = translation.trace.with_values([node.output for name, node in makers.items() if name != IMAGE])
     tensors = {IMAGE: torch.from_numpy(trace.picture).float()}
     for layer in network.architecture.layers:
-        inputs = [tensors[source] for source in layer.sources]
-        is_conv = layer.kind == "conv"
-        tensors[layer.name] = network.conv(layer.name)(*inputs) if is_conv else apply_weightless(layer, inputs)
-        if (node := makers.get(layer.name)) and not _matches(
-            tensors[layer.name].numpy(), trace[node.output][:1], trace
-        ):
+        tensors[layer.name] = ours = network.run_layer(layer, tensors)
+        if (node := makers.get(layer.name)) and not _matches(ours.numpy(), trace[node.output][:1], trace):
             return node
     return None
 

@@ -75,10 +75,8 @@ class Metadata:
         return [str(numbered[number]) for number in numbers] if numbered.keys() == set(numbers) else None
 
     @property
-    def long_side(self) -> int | None:
-        size = self._literal("imgsz")
-        sides = size if isinstance(size, list | tuple) else [size]
-        return max((side for side in sides if isinstance(side, int) and side > 0), default=None)
+    def size(self) -> object:
+        return self._literal("imgsz")
 
     @property
     def licence(self) -> str | None:
