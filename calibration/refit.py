@@ -154,12 +154,9 @@ def refit(
     for layer in tqdm(graph.layers, "calibrating", unit="layer", leave=False, disable=None):
         if layer.kind == "conv":
             source = layer.sources[0]
-            state.fit(
-                layer,
-                exact[source],
-                stored[source],
-                statistics.get(layer.name) or statistics[graph.branch(layer.name)[0].sources[0]],
-            )
+            # The ends of the heads are not measured, and go by the features that they read.
+            measured = statistics.get(layer.name) or statistics[graph.branch(layer.name)[0].sources[0]]
+            state.fit(layer, exact[source], stored[source], measured)
         if graph.readers(layer.name):
             exact[layer.name] = graph.apply_to_all(layer, exact)
             stored_inputs = zip(*(stored[source] for source in layer.sources), strict=True)

@@ -37,9 +37,8 @@ def _probe(graph: Graph, tensors: dict[str, Tensor], random: torch.Generator) ->
         best_class = logits[:, -graph.classes :].amax(1, keepdim=True)
         terms = torch.cat([head.calibration_terms(logits, TORCH), best_class], dim=1)
         signs = torch.randint(2, terms.shape, generator=random) * 2 - 1
-        total = (
-            total + (terms * signs * head.presence(logits.detach()[:, head.gate].amax(1, keepdim=True), TORCH)).sum()
-        )
+        presence = head.presence(logits.detach()[:, head.gate].amax(1, keepdim=True), TORCH)
+        total = total + (terms * signs * presence).sum()
     return total
 
 
