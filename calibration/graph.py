@@ -117,6 +117,9 @@ class Graph:
     def readers(self, name: str) -> list[Layer]:
         return [layer for layer in self.layers if name in layer.sources]
 
+    def is_depthwise(self, layer: Layer) -> bool:
+        return layer.groups > 1 and layer.groups == layer.channels and self.weights[layer.name].kernel.shape[1] == 1
+
     def attention_scale(self, layer: Layer) -> float:
         return 1 / math.sqrt(self.by_name[layer.sources[0]].channels)
 

@@ -15,7 +15,7 @@ from calibration.plan import LAST_CODE
 from converters.export.predictions import BOX, all_priors, predictions
 from converters.export.tracing import TRACED, Traced, concat
 from converters.writers.intel import IntelWriter
-from converters.writers.onnx_graph import IR_VERSION, OPSET, OnnxWriter
+from converters.writers.onnx_graph import OnnxWriter
 from edge.detection.heads import Head
 from edge.detection.shapes import Size
 from edge.model.architecture import IMAGE
@@ -62,9 +62,7 @@ class WholeWriter(OnnxWriter):
         cells = sum(head.predictions * math.prod([*head.grid, *grid]) for head, grid in grids.items())
         source = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 3, size.height, size.width])
         output = helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, [1, BOX + graph.classes, cells])
-        body = helper.make_graph(self.nodes, "yolo", [source], [output], self.constants)
-        opsets = [helper.make_opsetid("", OPSET)]
-        return helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-yolo")
+        return self.finish(source, [output])
 
 
 class WholeIntelWriter(WholeWriter, IntelWriter):

@@ -8,13 +8,9 @@ from edge.model.architecture import IMAGE, Layer
 _CHANNELWISE = ("add", "pool", "upsample")
 
 
-def is_depthwise(graph: Graph, layer: Layer) -> bool:
-    return layer.groups > 1 and layer.groups == layer.channels and graph.weights[layer.name].kernel.shape[1] == 1
-
-
 def passes_channels(graph: Graph, layer: Layer) -> bool:
     """Whether its channels are those of its sources, side by side."""
-    return layer.kind in ("concat", "pool", "upsample") or is_depthwise(graph, layer)
+    return layer.kind in ("concat", "pool", "upsample") or graph.is_depthwise(layer)
 
 
 def prunable_groups(graph: Graph, whole: Collection[str]) -> list[list[str]]:
@@ -25,7 +21,7 @@ def prunable_groups(graph: Graph, whole: Collection[str]) -> list[list[str]]:
     outside = graph.by_name.keys() - {layer.name for layer in graph.body}  # of the model file
     groups, fixed = {IMAGE: [IMAGE]}, {IMAGE, *graph.gates, *outside}
     for layer in graph.layers:
-        channelwise = layer.kind in _CHANNELWISE or is_depthwise(graph, layer)
+        channelwise = layer.kind in _CHANNELWISE or graph.is_depthwise(layer)
         joined = [name for source in layer.sources for name in groups[source]] if channelwise else []
         group = [*dict.fromkeys(joined), layer.name]
         groups |= dict.fromkeys(group, group)

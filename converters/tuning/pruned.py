@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from calibration.graph import Graph, Weights
 from calibration.refit import fit_convolution
 from calibration.sensitivity import LayerStatistics
-from converters.tuning.coupling import is_depthwise
 from converters.tuning.slimming import Slimming
 from edge.model.architecture import IMAGE
 from edge.model.network import Conv, Network, last_uses
@@ -26,7 +25,7 @@ def cut(graph: Graph, slimming: Slimming) -> Graph:
     layers, weights = [], {}
     for layer in graph.layers:
         channels = len(slimming.channels(graph, layer.name))
-        groups = channels if is_depthwise(graph, layer) else layer.groups
+        groups = channels if graph.is_depthwise(layer) else layer.groups
         activation = "relu" if layer.name in slimming.relu else layer.activation
         layers.append(replace(layer, channels=channels, groups=groups, activation=activation))
         if layer.kind == "conv":
@@ -41,14 +40,15 @@ def refitted(
     graph: Graph, slimming: Slimming, canvases: Sequence[Tensor], statistics: Mapping[str, LayerStatistics]
 ) -> Graph:
     pruned, random = cut(graph, slimming), torch.Generator().manual_seed(0)
-    pruned = replace(pruned, weights=(weights := dict(pruned.weights)))
+    weights = dict(pruned.weights)
+    pruned = replace(pruned, weights=weights)  # so that each layer runs as it was refitted
     exact, slim, finished = {IMAGE: list(canvases)}, {IMAGE: list(canvases)}, last_uses(graph.layers)
     for original, layer in zip(graph.layers, pruned.layers, strict=True):
         source = layer.sources[0]
         measured = statistics.get(layer.name, statistics.get(source))
         if layer.kind == "conv" and measured and not measured.is_dense:
             wanted, read = _kept_outputs(graph, slimming, layer.name), exact[source]
-            if is_depthwise(graph, original):
+            if graph.is_depthwise(original):
                 read = [values[:, slimming.channels(graph, source)] for values in read]
             fit = fit_convolution(layer, wanted, weights[layer.name], read, slim[source], measured.attention, random)
             weights[layer.name] = fit.weights(fit.solve()[0])

@@ -171,15 +171,26 @@ def tune(settings: Settings) -> Tuned:
         size = Counter(data.train.letterbox(sample).canvas for sample in data.train.samples).most_common(1)[0][0]
         images = Files(job.data, [sample.image for sample in data.train.samples]).read(SAMPLED_IMAGES, sizes)
         pruned = prune(network, list(images), sizes, size, settings.speedup)
-        times = [1000 * each for each in inference_seconds([_as_bundled(net, size) for net in (network, pruned)], size)]
+        before, after = inference_seconds([_as_bundled(network, size), _as_bundled(pruned, size)], size)
         trainer = Trainer(job, with_batch_norm(copy.deepcopy(pruned), plain_batches(data.train)), data, compute)
         # A short training can leave a lightly pruned network worse than it found it.
         candidates = *fine_tune(trainer, deadline), pruned.to(compute.device)
         tuned_map, best = max(((_map_of(each, data, job), each) for each in candidates), key=lambda pair: pair[0])
 
     out, passed = settings.out or new_folder(RUNS / "tune"), 100 * tuned_map >= settings.floor * original_map
-    path, maps = out / (BEST if passed else UNDER_FLOOR), (len(data.val.samples), original_map, tuned_map)
-    tuned = Tuned(str(path), passed, settings.floor, *maps, str(size), times[0], times[1], len(trainer.history))
+    path = out / (BEST if passed else UNDER_FLOOR)
+    tuned = Tuned(
+        checkpoint=str(path),
+        passed=passed,
+        floor=settings.floor,
+        validation_images=len(data.val.samples),
+        original_map=original_map,
+        tuned_map=tuned_map,
+        size=str(size),
+        original_ms=1000 * before,
+        tuned_ms=1000 * after,
+        epochs=len(trainer.history),
+    )
     result = replace(original, network=best, size=job.size, dataset=str(data.dataset.path))
     save_checkpoint(replace(result, fingerprint=fingerprint_of(data.dataset.splits["train"])), path)
     record = {"format_version": FORMAT_VERSION, **asdict(tuned)}

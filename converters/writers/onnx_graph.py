@@ -144,6 +144,9 @@ class OnnxWriter:
             read = {features_name(name): self.graph.branch(name)[0].sources[0] for name in head.outputs}
             for name, layer_name in (read | {gate_output_name(head): gate_name(head)}).items():
                 outputs.append(self.features(layer_name, tensors[layer_name], name))
-        body = helper.make_graph(self.nodes, "yolo", [self.image_input()], outputs, self.constants)
+        return self.finish(self.image_input(), outputs)
+
+    def finish(self, source: onnx.ValueInfoProto, outputs: Sequence[onnx.ValueInfoProto]) -> onnx.ModelProto:
+        body = helper.make_graph(self.nodes, "yolo", [source], outputs, self.constants)
         opsets = [helper.make_opsetid("", OPSET)]
         return helper.make_model(body, opset_imports=opsets, ir_version=IR_VERSION, producer_name="edge-yolo")

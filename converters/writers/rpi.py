@@ -78,7 +78,7 @@ class RpiWriter(OnnxWriter):
         factor = 6 if layer.activation == "hardswish" else 1
         kernel, bias = self.graph.weights[name]
         scaled = Weights(kernel * (gain / factor)[:, None, None, None], bias * gain / factor)
-        if layer.groups > 1 and (layer.groups != layer.channels or kernel.shape[1] > 1):
+        if layer.groups > 1 and not self.graph.is_depthwise(layer):
             layer, scaled = ungrouped(layer, scaled)  # TFLite's integer kernels are dense or depthwise
         sums = self.convolution(layer, source, scaled)
         self.kernel_steps[sums] = self.plan.kernel_steps[name] * gain / factor

@@ -40,11 +40,9 @@ class Written:
 def _thin_head(plan: Plan, head: Head, lowest_code: int | None) -> ThinHead:
     def output_params(layer: str) -> QuantParams:
         params = plan.storage[layer].params
-        return (
-            QuantParams(1.0, 0)
-            if params is None or lowest_code is None
-            else QuantParams(params.scale, params.zero + lowest_code)
-        )
+        if params is None or lowest_code is None:
+            return QuantParams(1.0, 0)
+        return QuantParams(params.scale, params.zero + lowest_code)
 
     branches = []
     for name in head.outputs:
@@ -59,7 +57,7 @@ def _thin_head(plan: Plan, head: Head, lowest_code: int | None) -> ThinHead:
     return ThinHead(head, tuple(branches), gate_output_name(head), *output_params(gate_name(head)))
 
 
-def describe(
+def _describe(
     network: Network, sizes: Sequence[Size], plan: Plan, target: str, file: ModelFile, folder: Path
 ) -> Written:
     heads = tuple(_thin_head(plan, head, file.lowest_code) for head in plan.graph.heads)
@@ -75,7 +73,7 @@ def describe(
 def _write_float(network: Network, graph: Graph, sizes: Sequence[Size], folder: Path) -> Written:
     plan = Plan(graph, dict.fromkeys([IMAGE, *graph.by_name], Storage(None)), {}, {})
     onnx.save(OnnxWriter(graph).model(), folder / "model.onnx")
-    written = describe(network, sizes, plan, FLOAT.name, ModelFile("model.onnx"), folder)
+    written = _describe(network, sizes, plan, FLOAT.name, ModelFile("model.onnx"), folder)
     check_against_torch(written.bundle, network)
     return written
 
@@ -92,4 +90,4 @@ def write_model(
     graph = graph if TARGETS[target].gpu_workers else with_sparse_branches(graph)
     writer = importlib.import_module(f"converters.writers.{target}")
     plan = calibrate(graph, images[:CALIBRATION_IMAGES], sizes, scheme)
-    return describe(network, sizes, plan, target, writer.write(plan, folder), folder)
+    return _describe(network, sizes, plan, target, writer.write(plan, folder), folder)
