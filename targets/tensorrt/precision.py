@@ -33,7 +33,7 @@ def _sound_sessions(
     models: Mapping[str, HeldFile], selftest: SelfTest, open_model: Callable[[HeldFile], Session]
 ) -> tuple[dict[str, Session], bool]:
     """Those that build and pass, and whether another might at a later start."""
-    sessions, passing_fault, failures = {}, None, []
+    sessions, failures = {}, []
     for precision, model in models.items():
         try:
             session = open_model(model)
@@ -42,11 +42,11 @@ def _sound_sessions(
             sessions[precision] = session
         except (UserError, CudaError) as error:
             log.warning("the %s engine cannot be used: %s", precision, str(error).partition("; ")[0])
-            passing_fault = error if isinstance(error, CudaError) else passing_fault
             failures.append(error)
+    transient = next((error for error in failures if isinstance(error, CudaError)), None)
     if not sessions:
-        raise passing_fault or UserError(f"neither the INT8 nor the FP16 engine works: {failures[0]}")
-    return sessions, passing_fault is not None
+        raise transient or UserError(f"neither the INT8 nor the FP16 engine works: {failures[0]}")
+    return sessions, transient is not None
 
 
 def choose_model(options: SessionOptions, open_session: Callable[[SessionOptions], Session]) -> HeldFile:
