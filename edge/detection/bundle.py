@@ -130,6 +130,8 @@ def read_bundle(folder: Path) -> Bundle:
         if path.stat().st_size > MAX_MANIFEST_BYTES:
             raise ValueError(f"{MANIFEST} is over {MAX_MANIFEST_BYTES >> 20} MB")
         return _parse(folder, json.loads(path.read_bytes()))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} is damaged, as it is not JSON ({error}); correct it, or copy it again") from error
     except PermissionError as error:
         raise UserError(f"cannot read {error.filename}; give this user read access to the bundle") from error
     except (ValueError, KeyError, ArithmeticError, TypeError, AttributeError, RecursionError) as error:
@@ -155,7 +157,7 @@ def _thin_head(record: Mapping[str, Any], arrays: Mapping[str, Any], classes: in
 
 
 def _takes_one_size(heads: Iterable[ThinHead], model: HeldFile) -> bool:
-    """For a manifest that does not say. Dense layers and YOLOv2's reorg, which leaves a name behind, fix the size."""
+    """For format 1, which does not say. Dense layers and YOLOv2's reorg, which leaves a name behind, fix the size."""
     return any(thin.head.fixed_size or thin.head.rule == "yolov2" for thin in heads) or b"_scattered" in model.read()
 
 
@@ -165,10 +167,9 @@ def _size_accuracy(record: Mapping[str, Any]) -> SizeAccuracy:
 
 
 def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
-    if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
+    if (version := int(manifest["format_version"])) not in range(1, FORMAT_VERSION + 1):
         raise UserError(
-            f"{folder} has bundle format {manifest['format_version']!r}, "
-            f"and this release reads up to {FORMAT_VERSION}; upgrade edge-yolo"
+            f"{folder} has bundle format {version}, and this release reads up to {FORMAT_VERSION}; upgrade edge-yolo"
         )
     if manifest["target"] not in TARGETS:
         raise ValueError(f"unknown target {manifest['target']!r}")
@@ -181,14 +182,25 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
             raise ValueError(f"{name} does not match its hash")
     with np.load(io.BytesIO(held[folder / HEAD_WEIGHTS].read())) as arrays:
         heads = tuple(_thin_head(record, arrays, len(manifest["class_names"])) for record in manifest["heads"])
-    class_names = tuple(map(str, manifest["class_names"]))
     sizes = tuple(Size(int(width), int(height)) for width, height in manifest["input"]["sizes"])
     if not heads or not sizes:
         raise ValueError("it lists no head or no input size")
-    model = manifest["model"], tuple(manifest["companions"]), int(manifest["input"]["pixels_per_column"])
-    if (resizable := manifest["input"].get("resizable")) is None:
+    resizable = manifest["input"].get("resizable")
+    if resizable is None:
         resizable = len(sizes) > 1 or not _takes_one_size(heads, held[folder / manifest["model"]])
-    accuracy = tuple(map(_size_accuracy, manifest.get("accuracy", ())))
+    elif not isinstance(resizable, bool):
+        raise ValueError(f"resizable is {resizable!r}, and not true or false")
     return Bundle(
-        folder, manifest["target"], class_names, sizes, heads, *model, manifest["origin"], held, resizable, accuracy
+        folder=folder,
+        target=manifest["target"],
+        class_names=tuple(map(str, manifest["class_names"])),
+        sizes=sizes,
+        heads=heads,
+        model_file=manifest["model"],
+        companion_files=tuple(manifest["companions"]),
+        pixels_per_column=int(manifest["input"]["pixels_per_column"]),
+        origin=manifest["origin"],
+        held=held,
+        resizable=resizable,
+        accuracy=tuple(map(_size_accuracy, manifest.get("accuracy", ()))),
     )

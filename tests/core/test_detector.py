@@ -87,6 +87,7 @@ def test_a_damaged_bundle_gets_one_line(copy, name, damage):
         ({"class_names": ["one"]}, "do not fit"),
         ({"model": "../model.onnx"}, "is missing"),
         ({"heads": None}, "damaged"),
+        ({"input": {"sizes": [[256, 256]], "resizable": "false"}}, "not true or false"),
         (
             {"heads": [{"decoding": {"name": "h", "stride": 32, "rule": "yolov5", "anchors": [[float("nan"), 1]]}}]},
             "anchors",
@@ -97,6 +98,13 @@ def test_a_wrong_manifest_is_refused(copy, change, message):
     manifest = copy / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(UserError, match=message):
+        Detector(copy)
+
+
+def test_a_slip_in_an_edited_manifest_is_named_with_its_line(copy):
+    manifest = copy / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"blue"', '"bleu",'))
+    with pytest.raises(UserError, match=r"manifest\.json is damaged, as it is not JSON .*line \d"):
         Detector(copy)
 
 
