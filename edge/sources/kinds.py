@@ -36,10 +36,12 @@ class Recording:
         stats = self.stats
         stats.is_video = not self.images
         stats.come_up()
-        for number, (name, position, picture) in enumerate(self._pictures(decoder_threads)):
-            stats.captured += 1
-            yield Frame(name, number, time.time(), position, picture, stats)
-        stats.state = "ended"
+        try:
+            for number, (name, position, picture) in enumerate(self._pictures(decoder_threads)):
+                stats.captured += 1
+                yield Frame(name, number, time.time(), position, picture, stats)
+        finally:
+            stats.state = "ended"
 
     def _pictures(self, threads: int) -> Iterator[tuple[str, float, Picture]]:
         if self.images:

@@ -86,7 +86,6 @@ class SourceReader:
                     self.newest = frame
                     self._offered.notify_all()
         except Exception as error:
-            self.stats.state = "ended"
             self.ready.append(error)
 
     def _has_waited_long(self, now: float) -> bool:

@@ -147,3 +147,14 @@ def test_a_batch_of_videos_is_not_held_open_until_its_end(model, tmp_path):
         if result.frame.stats is runner.stats[-1]:
             assert len(times(out / "in.mp4")) == 3
     assert [len(times(path)) for path in out.iterdir()] == [3] * 24
+
+
+def test_nor_is_a_video_that_fails_part_way(model, tmp_path):
+    cut, out = write_video(tmp_path / "cut.mkv", NOISE), tmp_path / "out"
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 2 // 3])
+    runner = Runner(cut, *[write_video(tmp_path / "in.mp4", [RED_SQUARE] * 9)] * 8, model=model, save=out, workers=1)
+    with pytest.raises(UserError, match="cut short"):
+        for result in runner:
+            if result.frame.stats is runner.stats[-1]:
+                assert len(times(*out.glob("cut.*"))) == runner.stats[0].captured > 0
+    assert {stats.state for stats in runner.stats} == {"ended"}
