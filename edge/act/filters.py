@@ -12,6 +12,7 @@ from edge.act.tracking import Sighting
 from edge.detection.boxes import Detections, Floats
 from edge.detection.classes import class_ids_of
 from edge.detection.shapes import Size
+from targets.errors import UserError
 
 
 class Limits(NamedTuple):
@@ -22,6 +23,12 @@ class Limits(NamedTuple):
 
 def chosen_ids(classes: Classes, class_names: Sequence[str]) -> frozenset[int]:
     return frozenset(range(len(class_names)) if classes is None else class_ids_of(classes, class_names))
+
+
+def check_reported(owner: str, classes: Classes, reported: Classes, class_names: Sequence[str]) -> None:
+    """Refuse what would wait for ever, because the runner drops one of its classes."""
+    if classes and not chosen_ids(classes, class_names) <= chosen_ids(reported, class_names):
+        raise UserError(f"{owner} names a class that is never reported; add it to the runner's classes")
 
 
 def limits_by_class(conf: float, thresholds: Sequence[Threshold], class_names: Sequence[str]) -> list[Limits]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from edge.act.counters import PlaceCounter
 from edge.act.events import Event
+from edge.act.filters import check_reported
+from edge.act.settings import Classes
 from edge.config.choices import Choice
 from edge.detection.classes import class_ids_of
 from edge.sources.frames import SourceStats
@@ -14,8 +16,13 @@ log = logging.getLogger(__name__)
 
 
 def chooser(
-    choice: Choice, owner: str, counters: Mapping[SourceStats, Sequence[PlaceCounter]], class_names: Sequence[str]
+    choice: Choice,
+    owner: str,
+    counters: Mapping[SourceStats, Sequence[PlaceCounter]],
+    class_names: Sequence[str],
+    reported: Classes,
 ) -> Callable[[Event], bool]:
+    check_reported(owner, choice.classes, reported, class_names)
     sources, names = set(map(str, choice.sources or ())), [stats.name for stats in counters]
     if not sources <= set(names):
         raise UserError(f"{owner} names a source that is not there; choose from: {', '.join(names)}")

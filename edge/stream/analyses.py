@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from edge.act.analysis import Analysis
-from edge.act.filters import DetectionFilter, chosen_ids, limits_by_class
+from edge.act.filters import DetectionFilter, check_reported, chosen_ids, limits_by_class
 from edge.act.polygons import crosses_itself
 from edge.act.settings import Line, Mask, Shape, Zone
 from edge.act.tracker import Tracker
@@ -52,10 +52,11 @@ def make_analysis(source: str, shapes: Sequence[Shape], config: Config, class_na
 
 
 def check_classes(shapes: Sequence[Shape], config: Config, class_names: Sequence[str]) -> None:
-    kept = chosen_ids(config.classes, class_names)
     for shape in shapes:
-        if shape.classes and not chosen_ids(shape.classes, class_names) <= kept and not isinstance(shape, Mask):
-            raise UserError(f"{shape.name!r} counts a class that is never reported; add it to the runner's classes")
+        if isinstance(shape, Mask):
+            chosen_ids(shape.classes, class_names)  # any of the model's will do
+        else:
+            check_reported(repr(shape.name), shape.classes, config.classes, class_names)
 
 
 def least_score(config: Config, class_names: Sequence[str], *, tracks: bool) -> float:

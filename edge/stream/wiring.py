@@ -114,7 +114,8 @@ def open_outputs(
         from edge.outputs.webhook import Poster
 
         name = f"webhook {number}"
-        webhooks.append(Poster(hook, name, chooser(hook, name, counters, painter.class_names), live=live))
+        chosen = chooser(hook, name, counters, painter.class_names, config.classes)
+        webhooks.append(Poster(hook, name, chosen, live=live))
     if config.mqtt:
         try:
             from edge.outputs.mqtt import Publisher
@@ -158,10 +159,8 @@ def _open_history(
         from edge.outputs.choosing import chooser
         from edge.outputs.history.clips import ClipMaker
 
-        chosen, write = (
-            chooser(clips, "[clips]", counters, painter.class_names),
-            writer("--clips", CLIP, len(sources) + 2),
-        )
+        chosen = chooser(clips, "[clips]", counters, painter.class_names, config.classes)
+        write = writer("--clips", CLIP, len(sources) + 2)
         filmed = [stats for stats in counters if stats.name in map(str, clips.sources or [stats.name])]
         history.illustrators.append(ClipMaker(clips, chosen, filmed, history.media, write))
     return history, writers

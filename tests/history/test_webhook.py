@@ -12,7 +12,7 @@ from edge import Runner, UserError
 from edge.act.events import Event
 from edge.act.results import Result
 from edge.config import read_config
-from edge.config.choices import Webhook
+from edge.config.choices import Clips, Webhook
 from edge.outputs import webhook
 from edge.outputs.webhook import Poster
 from tests.act.rigs import events_of, running, wait_for_more, write_crossing
@@ -162,3 +162,12 @@ def test_a_failing_server_is_a_warning_and_detection_goes_on(model, mjpeg):
         wait_for_more(results)
         assert not runner.state().problems
         server.answers.clear()
+
+
+@pytest.mark.parametrize(
+    "table", [{"webhooks": [Webhook("http://127.0.0.1:9", classes=[0])]}, {"clips": Clips(classes=["blue", 0])}]
+)
+def test_a_choice_of_classes_that_the_runner_drops_is_refused(model, tmp_path, table):
+    with pytest.raises(UserError, match="never reported"):
+        Runner([], fps=10, model=model, history=tmp_path, classes=["blue"], **table)
+    Runner([], fps=10, model=model, history=tmp_path, classes=["blue", 0], **table).close()
