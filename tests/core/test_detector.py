@@ -87,6 +87,8 @@ def test_a_damaged_bundle_gets_one_line(copy, name, damage):
         ({"class_names": ["one"]}, "do not fit"),
         ({"model": "../model.onnx"}, "is missing"),
         ({"heads": None}, "damaged"),
+        ({"heads": [{"decoding": {"name": "h", "stride": 32.5, "rule": "yolox"}}]}, "stride is 32.5"),
+        ({"heads": [{"decoding": {"name": "h", "stride": 32, "rule": "distance", "bins": 0}}]}, "bins is 0"),
         ({"input": {"sizes": [[256, 256]], "resizable": "false"}}, "not true or false"),
         (
             {"heads": [{"decoding": {"name": "h", "stride": 32, "rule": "yolov5", "anchors": [[float("nan"), 1]]}}]},
@@ -99,6 +101,12 @@ def test_a_wrong_manifest_is_refused(copy, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(UserError, match=message):
         Detector(copy)
+
+
+def test_a_stride_that_was_saved_as_a_float_gives_whole_sizes(copy):
+    manifest = copy / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text(), parse_int=float)))
+    assert str(Detector(copy, input_size=128).bundle.sizes[-1]) == "128x128"
 
 
 def test_a_slip_in_an_edited_manifest_is_named_with_its_line(copy):

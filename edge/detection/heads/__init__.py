@@ -28,4 +28,9 @@ def head_from_json(record: Mapping[str, Any]) -> Head:
     if record["rule"] not in _KINDS:
         raise ValueError(f"unknown decoding rule {record['rule']!r}")
     # Format 1 also says whether a head is dense, which its rule implies.
-    return _KINDS[record["rule"]](**{key: with_tuples(value) for key, value in record.items() if key != "dense"})
+    fields = {key: with_tuples(value) for key, value in record.items() if key != "dense"}
+    for key in fields.keys() & {"stride", "bins"}:  # some JSON tools write 32 as 32.0
+        if not (isinstance(count := fields[key], int | float) and count >= 1 and count % 1 == 0):
+            raise ValueError(f"{key} is {count!r}, and not a positive whole number")
+        fields[key] = int(count)
+    return _KINDS[record["rule"]](**fields)
