@@ -63,6 +63,17 @@ def test_totals_carry_on_and_what_stayed_is_not_counted_again(tmp_path, clocks):
     assert History(tmp_path).places()[0].totals["car"] == {"entered": 2, "left": 1}
 
 
+@pytest.mark.parametrize(("down", "entered"), [(60, 1), (HOUR, 2)])
+def test_a_source_that_is_down_for_a_whole_run_has_a_break_of_its_own(tmp_path, clocks, down, entered):
+    with watching(tmp_path, clocks) as door:
+        door.see(1, class_id=1)
+    with watching(tmp_path, clocks, name="street") as street:
+        street.see(down, step=10)
+    with watching(tmp_path, clocks) as door:
+        door.see(5, class_id=1)
+    assert door.totals == {"present": 1, "entered": entered, "left": 0}
+
+
 def test_a_time_that_was_not_watched_is_unknown(tmp_path, clocks):
     with watching(tmp_path, clocks) as camera:
         camera.visit()

@@ -92,13 +92,14 @@ class Recorder:
         store = Store(self._folder / FILE_NAME, self._cap)
         try:
             totals, self._since = store.totals(), store.since()
+            recent = store.watched_after(time.time() - _RESTART_SECONDS) if self._live else set()
             self.media.resume(store.settings.get("last_file", 0))
         except BaseException:
             store.close()
             raise
         with self._lock:
             if not self._is_loaded:
-                self._totals.load(totals, is_recent=self._live and time.time() - store.ended < _RESTART_SECONDS)
+                self._totals.load(totals, recent)
             self._totals.touch_all()
             self._is_loaded = self._has_stale_counters = True
         return store
@@ -190,7 +191,7 @@ class Recorder:
             entries, ended = self._entries[:], self._ended_spans[:]
             open_spans = [span for watch in self._watches.values() for span in watch.spans.values()]
             spans = {span: span.last for span in (*ended, *open_spans)}
-            totals = dict(self._totals.changed) if spans else {}  # a run that sees nothing must not empty the zones
+            totals = self._totals.to_save((span.place for span in spans), self._since)
         store.save(entries, spans, totals, self.media.last_number)
         with self._lock:
             del self._entries[: len(entries)], self._ended_spans[: len(ended)]

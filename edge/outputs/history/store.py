@@ -58,8 +58,7 @@ class Store:
             self._log_bytes = min(self.cap // 16, 4 << 20)
             database.execute(f"PRAGMA wal_autocheckpoint = {self._log_bytes // _PAGE}")
             database.execute(f"PRAGMA journal_size_limit = {self._log_bytes}")
-            self.ended: float = self.settings.get("ended", 0)  # the last time of the run before this one
-            self.clock = Clock(self.ended)
+            self.clock = Clock(self.settings.get("ended", 0))  # the last time of the run before this one
             self._before = {table: self._last_id(table) for table in ("events", "spans", "places")}
             database.create_function("time_of", 1, self.clock.time_of)
             self._rows: dict[Span, int] = {}
@@ -84,6 +83,10 @@ class Store:
 
     def since(self) -> dict[PlaceKey, float]:
         return {(row[0], row[1]): row[2] for row in self._database.execute("SELECT source, name, since FROM places")}
+
+    def watched_after(self, time: float) -> set[PlaceKey]:
+        query = "SELECT source, name FROM places WHERE id IN (SELECT place FROM spans WHERE last > ?)"
+        return set(self._database.execute(query, [time]))
 
     def save(
         self,

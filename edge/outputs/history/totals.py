@@ -1,7 +1,7 @@
 """Carrying the counters' totals on from one run to the next."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from edge.act.counters import PlaceCounter
 from edge.act.events import Event
@@ -16,12 +16,13 @@ class Totals:
 
     def __init__(self) -> None:
         self._counts: defaultdict[PlaceKey, Counter[tuple[str, str]]] = defaultdict(Counter)
-        self._inside: Counter[tuple[str, str, str]] = Counter()  # when the last run ended, by source, place and class
+        self._inside: Counter[tuple[str, str, str]] = Counter()  # when last watched, by source, place and class
         self.changed: dict[tuple[str, str, str, str], int] = {}
 
-    def load(self, rows: Iterable[tuple[str, str, str, str, int]], *, is_recent: bool) -> None:
+    def load(self, rows: Iterable[tuple[str, str, str, str, int]], recent: Container[PlaceKey]) -> None:
+        """What was in the `recent` places may still be there."""
         for source, place, label, measure, count in rows:
-            if measure == PRESENT and is_recent:
+            if measure == PRESENT and (source, place) in recent:
                 self._inside[source, place, label] = count
             self._add(source, place, label, measure, 0 if measure == PRESENT else count)
 
@@ -32,6 +33,12 @@ class Totals:
 
     def touch_all(self) -> None:
         self.changed = {(*place, *key): count for place, own in self._counts.items() for key, count in own.items()}
+
+    def to_save(self, watched: Iterable[PlaceKey], stored: Container[PlaceKey]) -> dict[tuple[str, str, str, str], int]:
+        """A place that this run has not seen keeps what was present in it."""
+        seen = {(storable(source), storable(name)) for source, name in watched}
+        changed = self.changed.items()
+        return {key: count for key, count in changed if key[:2] in seen or (key[3] != PRESENT and key[:2] in stored)}
 
     def restore(self, source: str, counter: PlaceCounter) -> None:
         """Set the counter's totals. What is present is for it to say."""
