@@ -27,7 +27,7 @@ def start(model, mjpeg, tmp_path):
     now, crossing = tick(), Event("lane", 0, 0, "cross", "gate", 1, 0, "car", 0.9, (0, 0, 1, 1), "left")
     watched = Span(("lane", "gate"), ("right", "left"), now - 7 * 3600, now - 4 * 3600)
     with closing(Store(tmp_path / FILE_NAME, None)) as store:
-        totals = {("lane", "gate", "car", "left"): 15}
+        totals = {("lane", "gate", "car", "leftward"): 15}
         store.save([Entry(crossing, now - 5.5 * 3600)] * 15, {watched: watched.last}, totals, 0)
     source = Source(source=mjpeg(ALL_THREE, fps=10).start().url, name="yard")
     return lambda **settings: running(source, model=model, history=tmp_path, state=tmp_path, **settings)

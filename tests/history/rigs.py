@@ -39,8 +39,8 @@ class Camera:
     def totals(self):
         return self.counters[self.stats][0].totals
 
-    def see(self, seconds, class_id=None, step=0.1):
-        rows = np.array([[10, 10, 50, 50]] * (class_id is not None), np.float32).reshape(-1, 4)
+    def see(self, seconds, class_id=None, step=0.1, left=10):
+        rows = np.array([[left, 10, left + 40, 50]] * (class_id is not None), np.float32).reshape(-1, 4)
         found = Detections(rows, np.full(len(rows), 0.9, np.float32), np.full(len(rows), class_id or 0))
         for _ in range(round(seconds / step)):
             with self.recorder._lock:  # so that the two clocks move as one

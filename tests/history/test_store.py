@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from edge import UserError
-from edge.act.settings import Zone
+from edge.act.settings import Line, Zone
 from edge.act.tracker import Tracker
 from edge.outputs.history.database import FILE_NAME
 from edge.outputs.history.media import PICTURE, Media
@@ -95,6 +95,21 @@ def test_zones_that_come_and_go_while_it_runs(tmp_path, clocks):
         camera.see(0.1)
         assert camera.totals["entered"] == 2
     assert hours(tmp_path, place="gate") == [(1, 1), (2, 0), (3, None)]
+
+
+def test_a_line_that_takes_a_zones_name_has_its_own_totals(tmp_path, clocks):
+    with watching(tmp_path, clocks) as camera:
+        camera.visit()
+        camera.visit()
+        camera.tracker.rearrange(lines=[Line("yard", [(0.5, 0), (0.5, 1)])])
+        camera.counters[camera.stats] = camera.tracker.counters
+        camera.see(0.1)
+        assert camera.totals == {"left": 0, "right": 0}
+        for left in range(58, 0, -3):
+            camera.see(0.1, 0, left=left)
+    assert History(tmp_path).places()[0].totals == {"person": {"left": 1, "right": 0}}
+    with watching(tmp_path, clocks) as camera:
+        assert camera.totals == {"present": 0, "entered": 2, "left": 2}
 
 
 @pytest.mark.parametrize("wrong", [NOON - HOUR, 30, NOON + 400 * 24 * HOUR])

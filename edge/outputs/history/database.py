@@ -43,6 +43,11 @@ def storable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
+def total_name(measure: str, *, of_zone: bool) -> str:
+    """A line may take a zone's name, and crossing it to the left is not leaving."""
+    return "leftward" if measure == "left" and not of_zone else measure
+
+
 def is_damage(error: Exception) -> bool:
     """Python raises the base class itself only for SQLITE_CORRUPT and SQLITE_NOTADB."""
     return type(error) is sqlite3.DatabaseError

@@ -11,7 +11,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-from edge.outputs.history.database import FILE_NAME, SYNC_SECONDS, has_tables, is_damage, open_to_read
+from edge.outputs.history.database import FILE_NAME, SYNC_SECONDS, has_tables, is_damage, open_to_read, total_name
 from edge.outputs.history.media import CLIP, PICTURE, media_path
 from edge.outputs.history.periods import DAY, HOUR, periods
 from edge.outputs.history.summaries import Period, Place, read_places, read_series, summarise, watched_seconds
@@ -50,9 +50,10 @@ class History:
                 return []
             places = read_places(database, None, None)
             query = "SELECT place, label, measure, count FROM totals JOIN series ON id = series ORDER BY label"
-            for own, label, measure, count in database.execute(query):
-                if own in places and measure in (place := places[own]).measures:
-                    place.totals.setdefault(label, dict.fromkeys(place.measures, 0))[measure] = count
+            for own, label, name, count in database.execute(query):
+                for measure in (place := places[own]).measures if own in places else ():
+                    if name == total_name(measure, of_zone="entered" in place.measures):
+                        place.totals.setdefault(label, dict.fromkeys(place.measures, 0))[measure] = count
         return list(places.values())
 
     def events(

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from edge.act.counters import PlaceCounter
 from edge.act.events import Event
-from edge.outputs.history.database import storable
+from edge.outputs.history.database import storable, total_name
 from edge.outputs.history.store import PRESENT, PlaceKey, measure_of
 
 _SETTLE_SECONDS = 3  # beyond a zone's delay, for what was there all along to be recognised
@@ -43,10 +43,11 @@ class Totals:
     def restore(self, source: str, counter: PlaceCounter) -> None:
         """Set the counter's totals. What is present is for it to say."""
         place, by_class = (storable(source), storable(counter.name)), dict(counter.by_class)
-        for (label, measure), count in list(self._counts[place].items()):
-            if measure == PRESENT:
+        measures = {total_name(each, of_zone=PRESENT in counter.measures): each for each in counter.measures}
+        for (label, name), count in list(self._counts[place].items()):
+            if name == PRESENT:
                 self._add(*place, label, PRESENT, by_class.get(label, {}).get(PRESENT, 0) - count)
-            elif measure in counter.measures:
+            elif measure := measures.get(name):
                 by_class[label] = by_class.get(label, dict.fromkeys(counter.measures, 0)) | {measure: count}
         counter.by_class = by_class
 
@@ -65,5 +66,5 @@ class Totals:
                 row = zone.by_class[event.label]
                 zone.by_class = zone.by_class | {event.label: row | {"entered": row["entered"] - 1}}
                 return False
-        self._add(*key, measure_of(event), 1)
+        self._add(*key, total_name(measure_of(event), of_zone=event.direction is None), 1)
         return True
