@@ -44,9 +44,8 @@ def latencies_ms(models: Sequence[Workers], images: Sequence[Pixels], size: Size
     seconds: list[list[float]] = [[] for _ in models]
     for _ in range(1 + TIMED_RUNS):
         for workers, own in zip(models, seconds, strict=True):
-            workers.models[0].selection = Selection()
             start = time.perf_counter()
-            workers.models[0](canvas)
+            workers.models[0].detect_each(ArrayPicture(canvas), [DEPLOYED])
             own.append(time.perf_counter() - start)
     return [1000 * statistics.median(own[1:]) for own in seconds]
 

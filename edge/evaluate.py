@@ -88,7 +88,7 @@ def evaluate(
     from edge.evaluation.mistakes import earlier_pictures, write_worst
     from edge.evaluation.results import result_of
     from edge.evaluation.scoring import EvaluationSet, Workers, log_problems
-    from edge.evaluation.thresholds import match_all
+    from edge.evaluation.thresholds import CHOICES, match_all
 
     require_range("conf", conf, LEAST_CONF, 1)
     require_range("worst", worst, 1, 999)
@@ -99,8 +99,8 @@ def evaluate(
     log_problems(dataset)
     samples = scoring_samples(dataset, split, fingerprint, trained_on)
     evaluation = EvaluationSet(dataset, samples, workers.class_names)
-    found = evaluation.detect(workers)
-    matched = match_all(evaluation.samples, found, conf)
+    found, deployed = evaluation.detect(workers, conf=min(conf, CHOICES[0]))
+    matched = match_all(evaluation.samples, deployed)
     result = result_of(evaluation, found, matched, workers.class_names, conf)
     if pictures:
         entries = write_worst([image.above(conf) for image in matched], workers.class_names, pictures, worst)

@@ -1,6 +1,6 @@
 """The one output of an export, (1, 4 + classes, cells): what it should hold, and how a client reads it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from edge.detection.boxes import Detections, Floats
 from edge.detection.decoding import Selection, select
 from edge.detection.heads import Head
 from edge.detection.heads.ops import NUMPY, Array, Ops
-from edge.detection.images import ArrayPicture
+from edge.detection.images import ArrayPicture, Picture
 from edge.detection.letterbox import Letterbox
 from edge.detection.shapes import Size
 from edge.model.network import Network
@@ -57,10 +57,12 @@ class ExportedDetector:
         self.selection = Selection()
 
     def __call__(self, image: NDArray[Any]) -> Detections:
-        picture = ArrayPicture(image)
+        return self.detect_each(ArrayPicture(image), [self.selection])[0]
+
+    def detect_each(self, picture: Picture, selections: Sequence[Selection]) -> list[Detections]:
         letterbox = Letterbox(picture.size, self.size)
         output = self.client(as_input(letterbox.apply(picture)))[0]
-        rows = output[:, output[BOX:].max(axis=0) > self.selection.conf].T
+        rows = output[:, output[BOX:].max(axis=0) > min(each.conf for each in selections)].T
         centres, halves, scores = rows[:, :2], rows[:, 2:BOX] / 2, rows[:, BOX:]
         found = Detections(np.hstack([centres - halves, centres + halves]), scores.max(axis=1), scores.argmax(axis=1))
-        return select([found], self.selection, letterbox)
+        return [select([found[found.scores > each.conf]], each, letterbox) for each in selections]

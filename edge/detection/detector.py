@@ -98,11 +98,18 @@ class Detector:
         return results
 
     def detect(self, picture: Picture, selection: Selection | None = None) -> Detections:
+        return self.detect_each(picture, (selection or self.selection,))[0]
+
+    def detect_each(self, picture: Picture, selections: Iterable[Selection]) -> list[Detections]:
+        """What each selection takes from one inference."""
         letterbox = letterbox_for(picture.size, self.bundle.sizes, true_size(picture))
-        canvas = letterbox.apply(picture)
+        canvas, results = letterbox.apply(picture), []
         with self._turn:
-            found = self.decode(self.infer(canvas), letterbox, selection)
-        return Detections(found.xyxy, found.scores, found.class_ids, self.class_names)
+            outputs = self.infer(canvas)
+            for selection in selections:
+                found = self.decode(outputs, letterbox, selection)
+                results.append(Detections(found.xyxy, found.scores, found.class_ids, self.class_names))
+        return results
 
     def detect_on_canvas(self, canvas: Pixels, selection: Selection) -> Detections:
         """For pixels that already have an input's size."""

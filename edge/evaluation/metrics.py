@@ -113,9 +113,9 @@ def _class_scores(truths: Sequence[Truth], found: Sequence[Detections]) -> Itera
         yield ClassScores(class_id, len(rows), float(curves.mean()), float(curves[0].mean()), curves[0])
 
 
-def as_deployed(found: Detections, conf: float = DEPLOYED.conf) -> Detections:
+def as_deployed(found: Detections) -> Detections:
     """Narrow detections, best first, to what a Detector reports: a box's best class, and stricter NMS."""
-    found = found[found.scores > conf]
+    found = found[found.scores > DEPLOYED.conf]
     return suppress(found[np.sort(np.unique(found.xyxy, axis=0, return_index=True)[1])], DEPLOYED.iou)
 
 
@@ -139,10 +139,15 @@ def match(truth: Truth | Sample, found: Detections) -> Indices:
     return labels
 
 
-def score(labelled: Sequence[Sample | Detections], found: Sequence[Detections]) -> Scores:
-    """Score each image's detections, made with `scoring_selection`, against labels that number classes alike."""
+def score(
+    labelled: Sequence[Sample | Detections], found: Sequence[Detections], deployed: Sequence[Detections] = ()
+) -> Scores:
+    """Score each image's detections, made with `scoring_selection`, against labels that number classes alike.
+
+    Precision and recall are of `deployed`. By default that is narrowed from `found`, which must then have all classes.
+    """
     truths = [Truth(item.xyxy, item.class_ids, item.ignored if isinstance(item, Sample) else ()) for item in labelled]
-    matches = [match(truth, as_deployed(own)) for truth, own in zip(truths, found, strict=True)]
+    matches = [match(truth, own) for truth, own in zip(truths, deployed or map(as_deployed, found), strict=True)]
     if not any(len(truth.xyxy) for truth in truths):
         return Scores(0.0, 0.0, 0.0, 0.0, ())
     classes = list(_class_scores(truths, found))

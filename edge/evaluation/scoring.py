@@ -9,15 +9,14 @@ from queue import SimpleQueue
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from edge.data import Dataset, Sample
 from edge.detection.boxes import Detections
 from edge.detection.classes import renumbering
 from edge.detection.decoding import Selection
-from edge.detection.images import read_image
-from edge.evaluation.metrics import Scores, score, scoring_selection
+from edge.detection.images import ArrayPicture, Picture, read_image
+from edge.evaluation.metrics import DEPLOYED, Scores, score, scoring_selection
 from edge.threads import usable_cores
 from targets.errors import UserError
 from targets.runtime import Pixels
@@ -32,9 +31,8 @@ class Model(Protocol):
     """A Detector or a Predictor."""
 
     class_names: tuple[str, ...]
-    selection: Selection
 
-    def __call__(self, image: NDArray[Any]) -> Detections: ...
+    def detect_each(self, picture: Picture, selections: Sequence[Selection]) -> list[Detections]: ...
 
 
 class Workers:
@@ -47,20 +45,27 @@ class Workers:
         self.class_names = self.models[0].class_names
 
     def detect(self, images: Sequence[Path | Pixels], selection: Selection, title: str) -> list[Detections]:
+        return self.detect_each(images, [selection], title)[0]
+
+    def detect_each(
+        self, images: Sequence[Path | Pixels], selections: Sequence[Selection], title: str
+    ) -> list[list[Detections]]:
+        """For each selection, every image's detections. The model runs once on an image."""
         idle: SimpleQueue[Model] = SimpleQueue()
         for model in self.models:
-            model.selection = selection
             idle.put(model)
 
-        def detect(image: Path | Pixels) -> Detections:
+        def detect(image: Path | Pixels) -> list[Detections]:
             model = idle.get()
             try:
-                return model(read_image(image) if isinstance(image, Path) else image)
+                pixels = read_image(image) if isinstance(image, Path) else image
+                return model.detect_each(ArrayPicture(pixels), selections)
             finally:
                 idle.put(model)
 
         with ThreadPoolExecutor(len(self.models)) as pool:
-            return list(tqdm(pool.map(detect, images), title, len(images), leave=False, disable=None, unit="image"))
+            found = list(tqdm(pool.map(detect, images), title, len(images), leave=False, disable=None, unit="image"))
+        return [[own[index] for own in found] for index in range(len(selections))]
 
 
 def log_problems(dataset: Dataset) -> None:
@@ -118,11 +123,13 @@ class EvaluationSet:
             "unscored_classes": self.unknown,
         }
 
-    def detect(self, workers: Workers, title: str = "Scoring") -> list[Detections]:
-        return workers.detect(self.images, self._selection, title)
+    def detect(self, workers: Workers, title: str = "Scoring", conf: float = DEPLOYED.conf) -> list[list[Detections]]:
+        """The detections for mAP, and those that a runner would report from `conf` with the dataset's classes."""
+        deployed = replace(DEPLOYED, conf=conf, class_ids=self._selection.class_ids)
+        return workers.detect_each(self.images, [self._selection, deployed], title)
 
     def score(self, workers: Workers, title: str = "Scoring") -> Scores:
-        return score(self.samples, self.detect(workers, title))
+        return score(self.samples, *self.detect(workers, title))
 
 
 def scores_as_json(scores: Scores, class_names: Sequence[str]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.data.dataset import Sample
 from edge.detection.boxes import Detections, Floats, Indices
-from edge.evaluation.metrics import FALSE_ALARM, as_deployed, match
+from edge.evaluation.metrics import FALSE_ALARM, match
 
 CHOICES = [step / 100 for step in range(1, 100)]
 
@@ -25,9 +25,7 @@ class Matched(NamedTuple):
         return Matched(self.sample, self.found[kept], self.labels[kept])
 
 
-def match_all(samples: Sequence[Sample], found: Sequence[Detections], conf: float) -> list[Matched]:
-    """Down to `conf`, and to the least of the CHOICES."""
-    deployed = (as_deployed(own, min(conf, CHOICES[0])) for own in found)
+def match_all(samples: Sequence[Sample], deployed: Sequence[Detections]) -> list[Matched]:
     return [Matched(sample, own, match(sample, own)) for sample, own in zip(samples, deployed, strict=True)]
 
 

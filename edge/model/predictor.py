@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge.detection.boxes import Detections
 from edge.detection.decoding import Selection, decode_grid, select
 from edge.detection.detector import letterbox_for
-from edge.detection.images import ArrayPicture
+from edge.detection.images import ArrayPicture, Picture
 from edge.detection.shapes import Size
 from edge.model.network import Network
 
@@ -21,14 +21,14 @@ class Predictor:
         self.network, self.sizes, self.selection = network, tuple(sizes), selection
         self.class_names = network.architecture.class_names
 
-    @torch.inference_mode()
     def __call__(self, image: NDArray[Any]) -> Detections:
-        picture = ArrayPicture(image)
+        return self.detect_each(ArrayPicture(image), [self.selection])[0]
+
+    @torch.inference_mode()
+    def detect_each(self, picture: Picture, selections: Sequence[Selection]) -> list[Detections]:
         letterbox = letterbox_for(picture.size, self.sizes)
         canvas = torch.from_numpy(letterbox.apply(picture)).to(next(self.network.parameters()).device)
-        grids = self.network(self.network.prepare(canvas[None]))
-        candidates = [
-            decode_grid(head, grid[0].permute(1, 2, 0).float().cpu().numpy(), self.selection)
-            for head, grid in zip(self.network.architecture.heads, grids, strict=True)
-        ]
-        return select(candidates, self.selection, letterbox)
+        outputs = self.network(self.network.prepare(canvas[None]))
+        grids = [output[0].permute(1, 2, 0).float().cpu().numpy() for output in outputs]
+        heads = list(zip(self.network.architecture.heads, grids, strict=True))
+        return [select([decode_grid(head, grid, each) for head, grid in heads], each, letterbox) for each in selections]

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from converters.convert import convert
-from edge import UserError
+from edge import Detector, UserError
 from edge.data import load_dataset
 from edge.data.provenance import fingerprint_of
 from edge.evaluate import evaluate
@@ -48,6 +48,20 @@ def test_classes_that_the_model_lacks_are_named(bundle, tmp_path):
         evaluate(bundle, dataset)
     dataset.write_text("train: images\nnc: 3")
     assert evaluate(bundle, dataset)["map"] == pytest.approx(1)
+
+
+def test_a_box_whose_best_class_the_dataset_lacks_counts_only_for_map(tmp_path):
+    dataset = squares_dataset(tmp_path / "squares", 2)
+    dataset.write_text("train: images\nnames: [red, green, blue]")
+    network = toy_network(("red", "green", "blue", "crimson"))
+    head = network.conv("head0").conv
+    head.weight[8], head.bias[8] = head.weight[5], head.bias[5] + 1
+    save_checkpoint(Checkpoint(network, "256"), weights := tmp_path / "toy.safetensors")
+    report = convert("onnx", weights, val=dataset, out=tmp_path / "bundle")
+    assert sorted(Detector(report.folder)(next(tmp_path.rglob("images/*"))).labels) == ["blue", "crimson", "green"]
+    for result in (report.models["float"].scores, evaluate(weights, dataset), evaluate(report.folder, dataset)):
+        assert (result["map"], result["precision"], result["recall"]) == pytest.approx((1, 1, 2 / 3))
+    assert (result["classes"][0]["recall"], result["classes"][0]["best"]) == (0, None)
 
 
 def test_a_checkpoint_is_scored_on_the_images_that_training_held_out(tmp_path):

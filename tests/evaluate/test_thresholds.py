@@ -9,10 +9,11 @@ from edge.data import Sample
 from edge.data.dataset import Ignored
 from edge.detection.boxes import Detections
 from edge.detection.images import read_image
+from edge.detection.nms import suppress
 from edge.detection.shapes import Size
 from edge.evaluate import evaluate
 from edge.evaluation.confusion import confusion_matrix
-from edge.evaluation.metrics import FALSE_ALARM, as_deployed, match
+from edge.evaluation.metrics import FALSE_ALARM, match
 from edge.evaluation.mistakes import FALSE_ALARM_COLOUR, HIT_COLOUR, MISS_COLOUR
 from edge.evaluation.results import as_table
 from edge.evaluation.thresholds import curves, match_all
@@ -31,7 +32,7 @@ def test_the_best_threshold_overall_and_by_class():
     rows += [(11, 0, 0.3), (12, 0, 0.3), (13, 0, 0.3), (2, 1, 0.2), (3, 1, 0.115)]
     places, class_ids, scores = zip(*rows, strict=True)
     found = Detections(boxes(places), np.array(scores, np.float32), np.array(class_ids))
-    overall, by_class = curves(match_all([sample], [found], 0.25))
+    overall, by_class = curves(match_all([sample], [found]))
     assert overall.at(0.25) == pytest.approx((0.25, 2 / 9, 2 / 5, 4 / 14))
     assert overall.best() == pytest.approx((0.71, 1, 2 / 5, 4 / 7))
     assert [by_class[index].best() for index in range(3)] == [(0.71, 1, 1, 1), (0.06, 1, 1, 1), None]
@@ -44,9 +45,9 @@ def test_one_pass_gives_what_each_threshold_would(seed):
     class_ids = random.integers(0, 2, 120)
     sample = Sample(Path("a"), Size(30, 30), corners[:20], class_ids[:20])
     found = Detections(corners[20:], np.sort(random.random(100, np.float32))[::-1], class_ids[20:])
-    overall, _ = curves(match_all([sample], [found], 0.25))
+    overall, _ = curves(match_all([sample], [suppress(found, 0.45)]))
     for conf in (0.05, 0.3, 0.7):
-        labels = match(sample, as_deployed(found, conf))
+        labels = match(sample, suppress(found[found.scores > conf], 0.45))
         assert overall.at(conf)[1:3] == pytest.approx(((labels != FALSE_ALARM).mean(), (labels >= 0).sum() / 20))
 
 
