@@ -124,7 +124,7 @@ def _switch(release: Path, settle: float, secrets: Path | None = None) -> None:
     _save_config(running, release)
     run("sync", "--file-system", release)  # a power cut must not leave `current` pointing at half-written files
     log.info("starting the service, and watching it for %g s", settle)
-    works, old_secrets = False, None
+    works, old_secrets, old_config = False, None, CONFIG.read_bytes() if CONFIG.exists() else None
     try:
         if secrets and secrets.exists():
             old_secrets = SECRETS.read_bytes()
@@ -134,7 +134,7 @@ def _switch(release: Path, settle: float, secrets: Path | None = None) -> None:
     finally:  # also after Ctrl-C or a lost ssh connection
         if not works and old_secrets is not None:
             write_whole(SECRETS, old_secrets, 0o600)
-        outcome = "" if works else _undo(running)
+        outcome = "" if works else _undo(running, old_config)
     if not works:
         raise InstallError(f"the service did not come up, for the reason above; {outcome}")
     if running:
@@ -143,10 +143,14 @@ def _switch(release: Path, settle: float, secrets: Path | None = None) -> None:
     log.info("%s is running, and starts at boot; follow it with: journalctl -fu %s", NAME, NAME)
 
 
-def _undo(running: Path | None) -> str:
+def _undo(running: Path | None, old_config: bytes | None) -> str:
     if running is None:
         remove_service()
         CURRENT.unlink(missing_ok=True)
+        if old_config is None:  # or the next deployment would take the failed one for the board's own
+            CONFIG.unlink(missing_ok=True)
+        else:
+            write_whole(CONFIG, old_config)
         return "no service was left installed"
     _activate(running)
     return f"rolled back to {running.name}, which {'is running' if comes_up(0) else 'does not start either'}"

@@ -105,6 +105,15 @@ def target_of(board):
     return json.loads(board.run(f"cat {CURRENT}/bundle/manifest.json").stdout)["target"]
 
 
+@pytest.mark.parametrize("own", ["# the board's own", None])
+def test_a_failed_first_install_takes_its_configuration_back(board, install, bundles, own):
+    path = board.path("/etc/edge-yolo/config.toml")
+    path.write_text(own) if own else path.unlink(missing_ok=True)
+    done = install(bundles("onnx"), board.config)  # which lacks its password
+    assert done.returncode == 2 and "no service was left" in done.stderr
+    assert (path.read_text() if path.exists() else None) == own
+
+
 def test_install_starts_the_service(board, install, bundles):
     done = install(bundles("onnx"), board.config, password=PASSWORD)
     assert done.returncode == 0, done.stderr
