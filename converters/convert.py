@@ -20,6 +20,7 @@ from edge.detection.bundle import Bundle, read_bundle, write_bundle
 from edge.detection.selftest import write_selftest
 from edge.detection.shapes import Size, best_size
 from edge.evaluation.scoring import scores_as_json
+from edge.model.checkpoint import weights_bytes
 from edge.scratch import scratch_folder
 from targets import FLOAT, TARGETS
 from targets.errors import UserError
@@ -32,7 +33,7 @@ def _origin(inputs: Inputs) -> dict[str, Any]:
     calibration = {"source": str(inputs.calibrated_on), "images": len(inputs.images.calibration), "seed": SEED}
     return {
         "weights": str(Path(*inputs.weights.parts[-2:]) if inputs.weights.stem == "best" else inputs.weights.name),
-        "sha256": hashlib.sha256(inputs.weights.read_bytes()).hexdigest(),
+        "sha256": hashlib.sha256(weights_bytes(inputs.weights)).hexdigest(),
         "licence": inputs.checkpoint.licence,
         "dataset": inputs.checkpoint.dataset,
         "fingerprint": inputs.checkpoint.fingerprint,

@@ -102,6 +102,15 @@ def _import(path: Path, find_names: bool) -> Imported | None:
     return read_onnx(path)
 
 
+def weights_bytes(path: Path) -> bytes:
+    """For a hash of weights that have loaded: their file, and then any files that an ONNX model keeps beside it."""
+    if path.suffix.lower() != ".onnx":
+        return path.read_bytes()
+    from edge.model.importers.onnx.files import external_files
+
+    return b"".join(file.read_bytes() for file in (path, *external_files(path)))
+
+
 def read_header(path: Path, key: str, newest: int) -> dict[str, Any]:
     """The JSON that a safetensors file of ours holds under `key`, in a format no later than `newest`."""
     with safetensors.safe_open(path, "pt") as file:

@@ -13,7 +13,7 @@ from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
 from edge.model.architecture import Architecture
-from edge.model.checkpoint import Checkpoint
+from edge.model.checkpoint import Checkpoint, weights_bytes
 from edge.model.locations import RUNS
 from edge.training.compute import Compute
 from edge.training.heads import training_of
@@ -62,7 +62,7 @@ def _open_storage(storage: str) -> BaseStorage:
 def _study_name(job: Job, data: TrainingData) -> str:
     """The same wherever the data and weights lie, and different for any other task."""
     task = job.model_dump_json(exclude={"data", "weights", "names"}) + str(sorted(job.hyper.model_fields_set))
-    weights = job.weights.read_bytes() if job.weights else b""
+    weights = weights_bytes(job.weights) if job.weights else b""
     return hashlib.sha256(f"{STUDY_VERSION} {task} {data.digest()}".encode() + weights).hexdigest()[:12]
 
 

@@ -1,6 +1,7 @@
 """Importing ONNX files."""
 
 import contextlib
+import hashlib
 import random
 
 import onnx
@@ -9,6 +10,7 @@ import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from torch import nn
 
+from converters.convert import convert
 from converters.export.export import export as export_for_others
 from edge.data import load_dataset
 from edge.detection.heads import AnchorHead, DistanceHead, YoloxHead
@@ -165,6 +167,8 @@ def test_weights_in_a_file_beside_it(intact, tmp_path):
     (path := tmp_path / "export/model.onnx").parent.mkdir()
     onnx.save(onnx.load(intact), path, save_as_external_data=True, location="model.data", size_threshold=100)
     assert_same_logits(load_checkpoint(path).network, Distance().eval(), 2)
+    whole = hashlib.sha256(path.read_bytes() + path.with_suffix(".data").read_bytes())
+    assert convert("onnx", path, size="64x64", out=tmp_path / "bundle").origin["sha256"] == whole.hexdigest()
     outside = path.with_suffix(".data").rename(tmp_path / "model.data")
     with pytest.raises(UserError, match=r"its weights in model\.data, which is missing"):
         load_checkpoint(path)

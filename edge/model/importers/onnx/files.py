@@ -43,10 +43,20 @@ def _check_bytes(path: Path, count: int) -> None:
         raise UserError(f"{path} takes over {MAX_BYTES >> 20} MB; give a YOLO detector")
 
 
+def _external_places(model: onnx.ModelProto) -> list[external_data_helper.ExternalDataInfo]:
+    tensors = [*model.graph.initializer, *(attribute.t for node in model.graph.node for attribute in node.attribute)]
+    return list(map(external_data_helper.ExternalDataInfo, filter(external_data_helper.uses_external_data, tensors)))
+
+
+def external_files(path: Path) -> list[Path]:
+    """Those in which a model that `open_model` has accepted keeps weights."""
+    model = onnx.load_model(path, "protobuf", load_external_data=False)
+    return sorted({path.parent / place.location for place in _external_places(model)})
+
+
 def _load_external_data(path: Path, model: onnx.ModelProto) -> None:
     total = 0
-    for tensor in filter(external_data_helper.uses_external_data, model.graph.initializer):
-        place = external_data_helper.ExternalDataInfo(tensor)
+    for place in _external_places(model):
         if not (file := path.parent / place.location).is_file():
             raise UserError(f"{path} has its weights in {file.name}, which is missing; copy that to {file}")
         _check_bytes(path, total := total + (place.length or file.stat().st_size))
