@@ -16,9 +16,11 @@ from converters.publishing import publishing
 from converters.report import Measured, Report, write_report
 from converters.weights import notes_on
 from converters.writers.write import Written, write_model
+from edge.detection.boxes import Detections
 from edge.detection.bundle import Bundle, read_bundle, write_bundle
 from edge.detection.selftest import write_selftest
 from edge.detection.shapes import Size, best_size
+from edge.evaluation.metrics import score
 from edge.evaluation.scoring import scores_as_json
 from edge.model.checkpoint import weights_bytes
 from edge.scratch import scratch_folder
@@ -58,15 +60,13 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
     found = detect_held_out(models, images)
     fidelity = checked_fidelity(models, images, found) if "int8" in bundles else None
     latencies = latencies_ms(models, images, size)
-    measured = {
-        name: Measured(
-            TARGETS[bundle.target].checked_on.runtime,
-            _model_bytes(bundle),
-            latency,
-            scores_as_json(evaluation.score(workers, f"Scoring {name}"), bundle.class_names) if evaluation else None,
-        )
-        for (name, bundle), workers, latency in zip(bundles.items(), models, latencies, strict=True)
-    }
+    measured, scored = {}, list[Detections]()
+    for (name, bundle), workers, latency in zip(bundles.items(), models, latencies, strict=True):
+        scores = None
+        if evaluation:
+            scored, deployed = evaluation.detect(workers, f"Scoring {name}")
+            scores = scores_as_json(score(evaluation.samples, scored, deployed), bundle.class_names)
+        measured[name] = Measured(TARGETS[bundle.target].checked_on.runtime, _model_bytes(bundle), latency, scores)
     report = Report(
         folder=out,
         target=converted.target,
@@ -77,7 +77,7 @@ def _check_and_report(inputs: Inputs, written: Written, bundles: Mapping[str, Bu
         models=measured,
         fidelity=fidelity,
         scored_on=evaluation.as_json() if evaluation else None,
-        by_size=accuracy_by_size(converted, models[-1], images, found[0], evaluation),
+        by_size=accuracy_by_size(converted, images, found, evaluation, scored),
         int8_share=written.int8_share,
         float_layers=written.float_layers,
         undelegated_operators=written.undelegated_operators,

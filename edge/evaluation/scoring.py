@@ -101,7 +101,7 @@ class EvaluationSet:
         if self.unknown:
             log.warning("not scored, as the model has no such class: %s", ", ".join(self.unknown))
         self.path, self.format = dataset.path, dataset.format
-        self._selection = replace(scoring_selection(samples), class_ids=tuple(ids[ids >= 0].tolist()))
+        self.selection = replace(scoring_selection(samples), class_ids=tuple(ids[ids >= 0].tolist()))
         self.samples = [
             Sample(
                 sample.image,
@@ -125,8 +125,8 @@ class EvaluationSet:
 
     def detect(self, workers: Workers, title: str = "Scoring", conf: float = DEPLOYED.conf) -> list[list[Detections]]:
         """The detections for mAP, and those that a runner would report from `conf` with the dataset's classes."""
-        deployed = replace(DEPLOYED, conf=conf, class_ids=self._selection.class_ids)
-        return workers.detect_each(self.images, [self._selection, deployed], title)
+        deployed = replace(DEPLOYED, conf=conf, class_ids=self.selection.class_ids)
+        return workers.detect_each(self.images, [self.selection, deployed], title)
 
     def score(self, workers: Workers, title: str = "Scoring") -> Scores:
         return score(self.samples, *self.detect(workers, title))

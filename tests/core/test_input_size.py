@@ -81,6 +81,16 @@ def test_the_figures_of_a_conversion_reach_the_bench_without_its_report(tmp_path
     assert lines[-1].endswith("--input-size 256")
 
 
+def test_a_conversion_scores_each_size_once(tmp_path, monkeypatch):
+    titles = []
+    monkeypatch.setattr("converters.other_sizes.MOST_SCORED", 2)
+    monkeypatch.setattr("edge.evaluation.scoring.tqdm", lambda each, *title, **_: titles.append(title) or each)
+    save_checkpoint(Checkpoint(toy_network(), "256"), weights := tmp_path / "toy.safetensors")
+    report = convert("onnx", weights, val=squares_dataset(tmp_path / "data", 5), out=tmp_path / "bundle")
+    assert [count for title, count in titles if "Scoring" in title] == [5, 2, 2, 2]
+    assert report.by_size[-1] == ("256", 100, pytest.approx(100))
+
+
 def test_the_best_size_is_the_most_accurate_that_is_fast_enough():
     figures = [("320", 40, 30), ("416", 25, 35), ("512", 16, 34), ("640", 9, 39)]
     rows = [{"input_size": size, "fps": fps, "map": score, "agreement": None} for size, fps, score in figures]
