@@ -1,6 +1,7 @@
 """Temporary folders that even a killed process does not leave for long: the next one made beside them removes them."""
 
 import fcntl
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -30,3 +31,19 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 unlocked.rename(Path(name, _LOCK))
             yield Path(name)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A kill, a power cut or another writer at any moment leaves the whole of either the old file or a new one."""
+    with scratch_folder(path.parent) as aside:
+        with (aside / "new").open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        (aside / "new").replace(path)
+    with suppress(OSError):  # some network file systems cannot sync a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from edge.act.polygons import crosses_itself
 from edge.act.settings import Line, Shape
 from edge.config.file import config_of
-from edge.scratch import scratch_folder
+from edge.scratch import write_atomically
 from targets.errors import UserError
 
 KINDS = ("zone", "line", "mask")
@@ -69,19 +68,9 @@ class SavedShapes:
             raise UserError(f"cannot read the shapes in {self.path} ({cause}); correct or remove that file") from error
 
     def write(self, shapes: Sequence[Shape]) -> None:
-        """After a power cut there is the whole of either the old file or the new one."""
         rows = ",\n".join(json.dumps(shape_to_json(shape)) for shape in shapes)
         data = f'{{"version": {VERSION}, "source": {json.dumps(self._source)}, "shapes": [\n{rows}\n]}}\n'.encode()
         if len(data) > MAX_BYTES:
             raise UserError(f"these shapes take over {MAX_BYTES >> 20} MB; use fewer, or fewer corners")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(self.path.parent) as aside, (aside / "new").open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-            Path(file.name).replace(self.path)
-        folder = os.open(self.path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        write_atomically(self.path, data)

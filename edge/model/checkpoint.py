@@ -1,7 +1,6 @@
 """Our checkpoints: safetensors, with a version and the architecture in the header."""
 
 import json
-import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from edge.model.importers.darknet_files import SUFFIXES as DARKNET_SUFFIXES
 from edge.model.importers.pickled import read_pickled
 from edge.model.network import Network, network_with
 from edge.model.releases import COCO_NAMES
+from edge.scratch import write_atomically
 from targets.errors import UserError, first_line, install_command
 
 FORMAT_VERSION = 2
@@ -33,16 +33,6 @@ class Checkpoint:
     recording: str | None = None  # the absolute path of the recording that it was tuned to
     fingerprint: str | None = None  # of the images that it was trained on
     notes: tuple[str, ...] = ()  # what the user should know of an import
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A kill or a power cut at any moment leaves either the old file or the new one."""
-    aside = path.with_name(f".{path.name}.partial")
-    with aside.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    aside.replace(path)
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from pathlib import Path
 
 import optuna
@@ -15,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from edge.model.architecture import Architecture
 from edge.model.checkpoint import Checkpoint, weights_bytes
 from edge.model.locations import RUNS
+from edge.scratch import write_atomically
 from edge.training.compute import Compute
 from edge.training.heads import training_of
 from edge.training.hyperparameters import Hyperparameters
@@ -143,6 +143,5 @@ def evolve(job: Job, compute: Compute, trials: int, out: Path | None = None, sto
 
 def _write_best(study: optuna.Study, hyper: Hyperparameters, path: Path) -> None:
     heading = f"# Study {study.study_name}, trial {study.best_trial.number}: mAP50-95 {100 * study.best_value:.1f}\n"
-    aside = path.with_name(f".{path.name}.{os.getpid()}")  # a search on another GPU may be writing too
-    aside.write_text(heading + hyper.model_copy(update=study.best_params).to_yaml(), encoding="utf-8")
-    aside.replace(path)
+    text = heading + hyper.model_copy(update=study.best_params).to_yaml()
+    write_atomically(path, text.encode())  # a search on another GPU may be writing too

@@ -10,8 +10,9 @@ import safetensors.torch
 from torch import Tensor
 
 from edge.model.architecture import Architecture
-from edge.model.checkpoint import read_header, write_atomically
+from edge.model.checkpoint import read_header
 from edge.model.network import Network, network_with
+from edge.scratch import write_atomically
 from edge.training.job import Job
 from edge.training.loop import Epoch, Trainer
 from targets.errors import UserError, first_line

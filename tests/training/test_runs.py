@@ -112,7 +112,7 @@ def test_a_kill_during_a_save_leaves_a_run_that_resumes(arguments, no_charts):
     script = (
         "import os, sys, edge.train\n"
         "def die(descriptor):\n"
-        "    if os.path.exists('killed/resume.safetensors'):\n"
+        "    if os.path.exists('killed/resume.safetensors') and os.path.isfile(descriptor):\n"
         "        os.ftruncate(descriptor, 100), os.kill(os.getpid(), 9)\n"
         "os.fsync = die\n"
         "edge.train.main(sys.argv[1:])"
