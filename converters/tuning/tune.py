@@ -22,7 +22,7 @@ from converters.tuning.slimming import choose_slimming
 from converters.tuning.timing import inference_seconds, measure_costs
 from converters.writers.rewrites import with_sparse_branches
 from edge.data.provenance import fingerprint_of
-from edge.detection.shapes import DEFAULT_SIZE, Size
+from edge.detection.shapes import Size
 from edge.evaluation.metrics import score
 from edge.model.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from edge.model.locations import BEST, RUNS, locate_weights
@@ -31,7 +31,7 @@ from edge.training.batch_norm import with_batch_norm
 from edge.training.batches import plain_batches
 from edge.training.compute import open_compute
 from edge.training.hyperparameters import Hyperparameters, read_hyperparameters
-from edge.training.job import Job
+from edge.training.job import Job, with_settled_size
 from edge.training.loop import Trainer, best_of
 from edge.training.run_folder import HYPERPARAMETERS, new_folder, refuse_used
 from edge.training.training_data import SPLIT_VERSION, TrainingData, open_training_data
@@ -108,21 +108,23 @@ def _job_for(settings: Settings, weights: Path, original: Checkpoint) -> Job:
     # A run's own augmentation carries on: its classes may not survive a flip, for one.
     recorded = weights.with_name(HYPERPARAMETERS)
     hyper = read_hyperparameters(recorded) if recorded.is_file() else Hyperparameters()
-    return Job(
+    job = Job(
         data=settings.data or Path(original.dataset or ""),
         weights=weights,
-        size=settings.size or original.size or DEFAULT_SIZE,
         epochs=settings.epochs,
         split_version=1 if original.dataset and not original.fingerprint else SPLIT_VERSION,  # as it was trained
         hyper=hyper.model_copy(update={"validate_every": None, "warmup": None}),
     )
+    job = job.model_copy(update={"size": settings.size}) if settings.size else job
+    return with_settled_size(job, original.network.architecture, original)
 
 
 def _open_data(job: Job, network: Network, stack: ExitStack) -> TrainingData:
     architecture = network.architecture
-    size = str(architecture.input_sizes(job.size)[0]) if architecture.takes_one_size else job.size
     try:
-        data = stack.enter_context(open_training_data(job.data, size, architecture.size_multiple, job.split_version))
+        data = stack.enter_context(
+            open_training_data(job.data, job.size, architecture.size_multiple, job.split_version)
+        )
     except UserError as error:
         raise UserError(f"tuning needs the model's labelled dataset: {error}; {FASTER_WITHOUT_LABELS}") from error
     if data.dataset.class_names != architecture.class_names:
