@@ -13,7 +13,9 @@ from edge.cli import run_command
 from edge.config import Config
 from edge.config.flags import configure
 from edge.config.secrets import without_urls
+from edge.threads import usable_cores
 from targets.errors import UserError, first_line
+from targets.heap import limit_arenas
 from targets.sd_notify import under_systemd
 
 log = logging.getLogger(__name__)
@@ -28,6 +30,7 @@ def _run(config: Config) -> int:
     from edge.stream.signals import StopOnSignal
     from edge.stream.supervisor import Supervisor
 
+    limit_arenas(max(1, usable_cores() // 2))
     gc.freeze()
     gc.enable()
     runner = Runner(config=config)

@@ -1,6 +1,5 @@
 """OpenVINO on the CPU."""
 
-import ctypes
 import hashlib
 import os
 import sys
@@ -8,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from targets.engine_cache import EngineCache
+from targets.heap import release_freed_memory
 from targets.runtime import Outputs, Pixels, Session, SessionOptions
 
 # OpenVINO imports its model converter if it can. That is most of its import time, and brings in its telemetry.
@@ -30,18 +30,25 @@ def cpu_settings(threads: int) -> dict[str, object]:
         "INFERENCE_NUM_THREADS": threads,
         "NUM_STREAMS": 1,
         "ENABLE_CPU_PINNING": False,  # several sessions would all be pinned to the first core
+        "SNIPPETS_MODE": "DISABLE",  # these fused kernels are no faster here, and take a fifth of a model's memory
     }
 
 
 def _cache_name(options: SessionOptions) -> str:
     processor = [_core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-    conditions = options.shape, openvino.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")
+    conditions = options.shape, cpu_settings(1), openvino.__version__, processor, os.environ.get("ONEDNN_MAX_CPU_ISA")
     files = [file.sha256 for file in (options.model, *options.companions)]
     return f"{hashlib.sha256(repr((conditions, files)).encode()).hexdigest()}.blob"
 
 
+def _compile(options: SessionOptions) -> bytes:
+    model = _core.read_model(options.model.read(), options.companions[0].read())
+    model.reshape(list(options.shape))
+    return bytes(_core.compile_model(model, "CPU", cpu_settings(options.threads)).export_model().getvalue())
+
+
 def _compiled(options: SessionOptions) -> Any:
-    """Loading a compiled model takes a fifth of the time of compiling it, and less memory."""
+    """Loading a compiled model takes a fifth of the time of compiling it, and keeps less memory."""
     cache, name, settings = EngineCache("openvino"), _cache_name(options), cpu_settings(options.threads)
 
     def cached() -> Any:
@@ -51,10 +58,8 @@ def _compiled(options: SessionOptions) -> Any:
     if (compiled := cached()) is None:
         with cache.building():
             if (compiled := cached()) is None:
-                model = _core.read_model(options.model.read(), options.companions[0].read())
-                model.reshape(list(options.shape))
-                compiled = _core.compile_model(model, "CPU", settings)
-                cache.write(name, compiled.export_model().getvalue())
+                cache.write(name, blob := _compile(options))
+                compiled = _core.import_model(blob, "CPU", settings)
     return compiled
 
 
@@ -64,8 +69,7 @@ def describe() -> str:
 
 def open_session(options: SessionOptions) -> Session:
     compiled = _compiled(options)
-    with suppress(AttributeError):  # glibc would keep what loading has freed, for each thread that loads
-        ctypes.CDLL(None).malloc_trim(0)
+    release_freed_memory()  # loading leaves much
     request = compiled.create_infer_request()
     source = request.get_input_tensor().data
     outputs = {name: request.get_tensor(port).data for port in compiled.outputs for name in port.get_names()}

@@ -1,8 +1,6 @@
 """Where training runs: the device, its precision, and the other processes that torchrun started."""
 
-import ctypes
 import os
-import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +11,9 @@ import torch
 from torch import Tensor, distributed
 
 from targets.errors import UserError
+from targets.heap import keep_freed_memory
 
 _LONGEST_WAIT = timedelta(hours=2)  # the others wait while the first process validates
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -51,14 +49,6 @@ class Compute:
         return bool(self.mean(torch.tensor(float(flag))))
 
 
-def _keep_freed_memory() -> None:
-    """glibc would hand a step's activations back to the kernel, and the next step would fault every page in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)  # each is the most that its option takes
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-
-
 def _device(name: str | None) -> torch.device:
     name = (name or ("cuda" if torch.cuda.is_available() else "cpu")).lower()
     if name == "cpu":
@@ -76,7 +66,7 @@ def _device(name: str | None) -> torch.device:
 @contextmanager
 def open_compute(device_name: str | None = None) -> Iterator[Compute]:
     """Choose the device, by default a GPU if there is one, and join the process group if torchrun set one up."""
-    _keep_freed_memory()
+    keep_freed_memory()  # or each step would fault the pages of its activations in again
     device = _device(device_name)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Compute(device)
