@@ -63,7 +63,8 @@ def _describe(
     heads = tuple(_thin_head(plan, head, file.lowest_code) for head in plan.graph.heads)
     model = file.name, file.companions, file.pixels_per_column
     names, resizable = network.architecture.class_names, not network.architecture.takes_one_size
-    bundle = Bundle(folder, target, names, tuple(sizes), heads, *model, resizable=resizable)
+    attention = any(layer.kind == "attention" for layer in network.architecture.layers)
+    bundle = Bundle(folder, target, names, tuple(sizes), heads, *model, resizable=resizable, attention=attention)
     work = plan.graph.multiply_adds(sizes[0])
     float_layers = [name for name in plan.graph.weights if name not in plan.kernel_steps or name in file.float_layers]
     int8_share = sum(count for name, count in work.items() if name not in float_layers) / sum(work.values())

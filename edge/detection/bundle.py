@@ -46,6 +46,7 @@ class Bundle:
     origin: Mapping[str, Any] = field(default_factory=dict)  # the weights, and what they were calibrated on
     held: Mapping[Path, HeldFile] = field(default_factory=dict)  # the files as `read_bundle` checked them
     resizable: bool = True  # whether the model file runs at other sizes than those that it was converted for
+    attention: bool = False  # whether it has such layers, through which all of the picture bears on each score
     accuracy: tuple[SizeAccuracy, ...] = ()
 
     def file(self, name: str) -> HeldFile:
@@ -112,6 +113,7 @@ def write_bundle(bundle: Bundle, other_files: Iterable[str] = ()) -> None:
             }
             for thin in bundle.heads
         ],
+        "attention": bundle.attention,
         "model": bundle.model_file,
         "companions": bundle.companion_files,
         "files": {name: _sha256(bundle.folder / name) for name in files},
@@ -166,6 +168,12 @@ def _size_accuracy(record: Mapping[str, Any]) -> SizeAccuracy:
     return SizeAccuracy(str(record["input_size"]), agreement, score)
 
 
+def _flag(record: Mapping[str, Any], key: str) -> bool | None:
+    if (value := record.get(key)) is None or isinstance(value, bool):
+        return value
+    raise ValueError(f"{key} is {value!r}, and not true or false")
+
+
 def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     if (version := int(manifest["format_version"])) not in range(1, FORMAT_VERSION + 1):
         raise UserError(
@@ -185,11 +193,9 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
     sizes = tuple(Size(int(width), int(height)) for width, height in manifest["input"]["sizes"])
     if not heads or not sizes:
         raise ValueError("it lists no head or no input size")
-    resizable = manifest["input"].get("resizable")
+    resizable = _flag(manifest["input"], "resizable")
     if resizable is None:
         resizable = len(sizes) > 1 or not _takes_one_size(heads, held[folder / manifest["model"]])
-    elif not isinstance(resizable, bool):
-        raise ValueError(f"resizable is {resizable!r}, and not true or false")
     return Bundle(
         folder=folder,
         target=manifest["target"],
@@ -202,5 +208,6 @@ def _parse(folder: Path, manifest: Mapping[str, Any]) -> Bundle:
         origin=manifest["origin"],
         held=held,
         resizable=resizable,
+        attention=bool(_flag(manifest, "attention")),
         accuracy=tuple(map(_size_accuracy, manifest.get("accuracy", ()))),
     )

@@ -115,7 +115,7 @@ def test_attention_and_groups_convert_once_for_every_size(tmp_path, target):
             module.momentum = 1.0
         network.train()(network.prepare(torch.from_numpy(np.stack(images))))
     written = write_model(target, network.eval(), [Size(64, 48), Size(32, 48)], images[:-1], tmp_path)
-    assert not written.undelegated_operators
+    assert not written.undelegated_operators and written.bundle.attention
     assert target != "jetson" or not broken_rules(onnx.load(tmp_path / "model.onnx"))
     for image in (images[-1], images[-1][:, :32].copy()):
         logits = written.bundle.heads[0].logits(detector_for(written.bundle).infer(image))

@@ -67,6 +67,14 @@ def test_every_region_is_packed_once_and_no_tiles_overlap(seed):
         assert all(lies_in(each, [(0, 0, *size)], 1) and not touches(each, places[:n]) for n, each in enumerate(places))
 
 
+def test_a_large_input_looks_at_a_distant_object_on_a_small_canvas(blobs):
+    wide = cv2.resize(ROOM, (1920, 1080))
+    frames = [room_with((900 + 8 * n, 500, 930 + 8 * n, 560), image=wide) for n in range(6)]
+    *_, last = Runner(frames, **blobs | {"input_size": 1920})
+    assert boxes_of([last]) == [[[940, 500, 970, 560]]]
+    assert last.frame.pixel_share < 0.15
+
+
 def test_a_real_model_gives_the_results_of_a_full_run(model, tmp_path):
     frames = [scene(640, 384, [("red", n // 10, 1), ("green", 19 - n // 10, 9)]) for n in range(80)]
     video = write_video(tmp_path / "v.mp4", frames)
@@ -99,7 +107,7 @@ def test_zones_work_on_a_live_source_that_is_still(model, mjpeg):  # noqa: F811
 
 def test_a_live_source_does_not_wait_for_a_canvas_to_load(model):
     compiled = threading.Event()
-    pool = CanvasPool(lambda threads: compiled.wait() and Detector(model, threads=threads), sizes=1, workers=1)
+    pool = CanvasPool(lambda threads: compiled.wait() and Detector(model, threads=threads), workers=1)
     assert pool.detect(ALL_THREE, Selection(), 1, loading=None) is None
     compiled.set()
     wait_for(lambda: pool.detect(ALL_THREE, Selection(), 1, loading=None))

@@ -2,7 +2,7 @@
 
 `changes` finds the patches that differ from what the model last saw. `planner` grows them into regions, which `packing`
 lays out on small canvases. `looking` runs the model on those, in a session from `pool`, and `merging` joins what it
-finds to the earlier boxes. `scheduler` keeps these steps in order while several workers share a source.
+finds to the earlier boxes, with `hysteresis`. `scheduler` keeps these steps in order while workers share a source.
 
 Everything here is measured in the pixels of the whole frame's letterbox.
 """

@@ -58,20 +58,21 @@ def _is_whole(box: Box, region: Rect, letterbox: Letterbox) -> bool:
 class _Findings:
     """The whole boxes of each region, and what must be seen to complete the others."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, least: float) -> None:
+        self._plan, self._least = plan, least
         self.rows: dict[Rect, list[list[float]]] = {}  # a box, its score and its class
         self.wider: list[Box] = []
 
     def add(self, canvas: Canvas, found: Detections) -> None:
         plan, places = self._plan, [(x, y, x + r[2] - r[0], y + r[3] - r[1]) for r, x, y in canvas.tiles]
         self.rows |= {tile.region: [] for tile in canvas.tiles}
-        for box, *rest in zip(found.xyxy.tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True):
+        rows = zip(found.xyxy.tolist(), found.scores.tolist(), found.class_ids.tolist(), strict=True)
+        for box, score, class_id in rows:
             core = grown(box, -min(_BORDER, (box[2] - box[0]) / 4, (box[3] - box[1]) / 4))
             under = [(tile, place) for tile, place in zip(canvas.tiles, places, strict=True) if touches(core, [place])]
             if len(under) == 1 and _is_whole(moved := _in_frame(box, tile := under[0][0]), tile.region, plan.letterbox):
-                self.rows[tile.region].append([*moved, *rest])
-            else:
+                self.rows[tile.region].append([*moved, score, class_id])
+            elif score > self._least:
                 for tile, (x1, y1, x2, y2) in under:
                     self._widen(_in_frame((max(box[0], x1), max(box[1], y1), min(box[2], x2), min(box[3], y2)), tile))
 
@@ -81,10 +82,13 @@ class _Findings:
 
 
 def look(
-    picture: Picture, plan: Plan, packer: Packer, detect: Callable[[Pixels], Detections | None]
+    picture: Picture, plan: Plan, packer: Packer, detect: Callable[[Pixels], Detections | None], least: float
 ) -> tuple[Look | None, float, float]:
-    """The look, or None where only the whole frame will do, and its cost and pixels as shares of a whole frame's."""
-    letterbox, findings, canvases = plan.letterbox, _Findings(plan), plan.canvases
+    """The look, or None where only the whole frame will do, and its cost and pixels as shares of a whole frame's.
+
+    A cut box is worth a wider look if it scores above `least`.
+    """
+    letterbox, findings, canvases = plan.letterbox, _Findings(plan, least), plan.canvases
     whole, cost, share = cost_of(letterbox.canvas), 0.0, 0.0
     for is_last in (False, True):
         for canvas, pixels in zip(canvases or (), paint(picture, letterbox, canvases or ()), strict=True):
@@ -103,4 +107,4 @@ def look(
         findings.rows, findings.wider = {old: r for old, r in findings.rows.items() if not touches(old, again)}, []
     rows = np.array([row for rows in findings.rows.values() for row in rows], np.float32).reshape(-1, 6)
     found = Detections(letterbox.within_picture(rows[:, :4]), rows[:, 4], rows[:, 5].astype(np.int64))
-    return Look(found, list(findings.rows), plan.changed, cost), cost, share
+    return Look(found, list(findings.rows), plan.changed, cost, least), cost, share

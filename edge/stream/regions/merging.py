@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.act.matching import Box, area, shared_area
 from edge.detection.boxes import Detections
+from edge.stream.regions.hysteresis import Hysteresis
 from edge.stream.regions.rectangles import Rect, lies_in, touches
 
 _SURE_SCORE, _CHANGED_SHARE = 0.5, 0.5  # a weaker new box must have this share of itself in a changed patch
@@ -22,6 +23,7 @@ class Look(NamedTuple):
     regions: Sequence[Rect] | None = None  # None for the whole frame
     changed: Sequence[Box] = ()
     cost: float | None = None  # as a share of a whole frame's, unless that was the plan
+    least: float = 0  # the score above which a box of a region is reported
 
 
 class Known(NamedTuple):
@@ -29,7 +31,7 @@ class Known(NamedTuple):
 
     found: Detections = Detections.empty()
     boxes: Sequence[Box] = ()
-    carried: frozenset[int] = frozenset()  # the rows that are from an earlier frame
+    carried: frozenset[int] = frozenset()  # the rows whose scores are from an earlier frame
     unseen: Sequence[Box] = ()  # boxes that have changed, and were not wholly in a region
     cost: float = 0  # of the recent looks, on average
 
@@ -47,17 +49,18 @@ def _is_among(box: Box, class_id: int, others: Sequence[tuple[Box, int]], iou: f
     return False
 
 
-def merge(known: Known, look: Look, iou: float) -> Known:
+def merge(known: Known, look: Look, hysteresis: Hysteresis) -> Known:
     """Only where pixels have changed can an object come or go. Elsewhere the box from the wider view stands."""
     cost = min(known.cost, _TRIAL_COST) if look.cost is None else known.cost + (look.cost - known.cost) / _COST_FRAMES
     if look.regions is None:
         return Known(look.found, look.found.xyxy.tolist(), cost=cost)
     if not look.regions:
         return Known(known.found, known.boxes, frozenset(range(len(known.boxes))), cost=cost)
-    earlier, new = _rows(known.found), _rows(look.found)
+    (seen, held), iou = hysteresis.apply(known.found, look.found, look.least), hysteresis.iou
+    earlier, new = _rows(known.found), _rows(seen)
     touched = [touches(box, look.changed) for box, _ in earlier]
     stirred = [row for row, is_touched in zip(earlier, touched, strict=True) if is_touched]
-    sure = (look.found.scores > _SURE_SCORE).tolist()
+    sure = (seen.scores > _SURE_SCORE).tolist()
     taken = [
         n
         for n, (box, class_id) in enumerate(new)
@@ -71,9 +74,9 @@ def merge(known: Known, look: Look, iou: float) -> Known:
         kept.append(n)
         if touched[n]:
             unseen.append(box)
-    both = Detections.join([known.found, look.found])
+    both = Detections.join([known.found, seen])
     rows = np.array([*kept, *(len(earlier) + n for n in taken)], np.int64)
     rows = rows[np.argsort(-both.scores[rows], kind="stable")]
-    carried = frozenset(n for n, row in enumerate(rows.tolist()) if row < len(earlier))
+    carried = frozenset(n for n, row in enumerate(rows.tolist()) if row < len(earlier) or held[row - len(earlier)])
     found = both[rows]
     return Known(found, found.xyxy.tolist(), carried, unseen, cost)

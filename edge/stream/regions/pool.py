@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -12,12 +12,13 @@ from edge.detection.boxes import Detections
 from edge.detection.decoding import Selection
 from edge.detection.detector import Detector
 from edge.detection.shapes import Size
-from edge.threads import join_threads, start_thread
+from edge.threads import start_thread
 from targets.errors import first_line
 from targets.runtime import Pixels
 
 log = logging.getLogger(__name__)
 _WAITS_FOR_A_COPY = 4
+_BUSY_SIZES = 2  # a scene keeps about so many in use, and every worker may have its own copy of those
 _CLOSING_SECONDS = 10
 
 
@@ -33,12 +34,13 @@ class _Copies:
 class CanvasPool:
     """A size is loaded when it is first needed, and again if workers keep waiting for it."""
 
-    def __init__(self, make_detector: Callable[[int], Detector], sizes: int, workers: int) -> None:
+    def __init__(self, make_detector: Callable[[int], Detector], workers: int) -> None:
         self._make_detector = make_detector
-        self._spare = (workers - 1) * sizes // 2
+        self._spare = (workers - 1) * _BUSY_SIZES
         self._copies = _Copies(0, 0)
         self._changed = threading.Condition()
-        self._loaders: list[threading.Thread] = []
+        self._wanted = deque[tuple[Size, _Copies]]()
+        self._loader: threading.Thread | None = None
 
     def detect(
         self,
@@ -80,7 +82,18 @@ class CanvasPool:
         elif copies.waits[size] > 1:  # it has failed
             return
         copies.loading.add(size)
-        self._loaders = [*filter(threading.Thread.is_alive, self._loaders), start_thread(self._load, size, copies)]
+        self._wanted.append((size, copies))
+        self._loader = self._loader or start_thread(self._load_wanted)
+
+    def _load_wanted(self) -> None:
+        """In turn, since each thread that loads keeps memory of its own."""
+        while True:
+            with self._changed:
+                if not self._wanted:
+                    self._loader = None
+                    return
+                size, copies = self._wanted.popleft()
+            self._load(size, copies)
 
     def _load(self, size: Size, copies: _Copies) -> None:
         try:
@@ -98,4 +111,5 @@ class CanvasPool:
 
     def close(self) -> None:
         """A runtime that is still compiling can crash the interpreter's shutdown."""
-        join_threads(self._loaders, _CLOSING_SECONDS)
+        if loader := self._loader:
+            loader.join(_CLOSING_SECONDS)

@@ -26,6 +26,7 @@ from edge.sources.frames import Frame, SourceStats
 from edge.sources.kinds import LiveSource, Recording
 from edge.sources.parts import CroppedPicture
 from edge.stream.regions.changes import Thumbnail
+from edge.stream.regions.hysteresis import Hysteresis
 from edge.stream.regions.looking import look
 from edge.stream.regions.merging import Known, Look, merge
 from edge.stream.regions.packing import Packer
@@ -38,9 +39,11 @@ _LEAST_LAG = 4  # frames
 
 
 class Scheduler:
-    def __init__(self, bundle: Bundle, planner: Planner, pool: CanvasPool, iou: float, lag: int | None) -> None:
+    def __init__(
+        self, bundle: Bundle, planner: Planner, pool: CanvasPool, hysteresis: Hysteresis, lag: int | None
+    ) -> None:
         """`lag` is None for a live source."""
-        self._bundle, self._planner, self._pool, self._iou, self._lag = bundle, planner, pool, iou, lag
+        self._bundle, self._planner, self._pool, self._hysteresis, self._lag = bundle, planner, pool, hysteresis, lag
         self._turns: dict[int, int] = {}  # by frame number, which has gaps in a live source
         self._admitted = self._planned = self._merged = 0
         self._looks: dict[int, tuple[int, Look | None]] = {}  # by turn, while an earlier frame is under way
@@ -103,9 +106,11 @@ class Scheduler:
         seen, cost, share = None, None, 0.0
         if plan.canvases:
             loading = None if self._lag is None else worker.while_loading
-            detect = partial(self._pool.detect, selection=worker.selection, threads=worker.threads, loading=loading)
+            least = worker.selection.conf
+            selection = replace(worker.selection, conf=min(least, self._hysteresis.low))
+            detect = partial(self._pool.detect, selection=selection, threads=worker.threads, loading=loading)
             worker.busy_since = time.monotonic()
-            seen, cost, share = look(picture, plan, self._planner.packer, detect)
+            seen, cost, share = look(picture, plan, self._planner.packer, detect, least)
         if seen:
             return seen, share
         found = worker.detect_whole(picture)
@@ -117,7 +122,7 @@ class Scheduler:
             while self._merged in self._looks:
                 (number, seen), known = self._looks.pop(self._merged), self._recent[-1]
                 if seen:
-                    known = self._known[number] = merge(known, seen, self._iou)
+                    known = self._known[number] = merge(known, seen, self._hysteresis)
                 self._recent.append(known)
                 self._merged += 1
             self._changed.notify_all()
@@ -150,11 +155,11 @@ def open_schedulers(
     workers: int,
 ) -> tuple[Stills, CanvasPool]:
     packer = Packer.of(bundle, TARGETS[config.runtime or bundle.target].canvases)
-    pool, schedulers = CanvasPool(make, len(packer.sizes), workers), {}
+    pool, hysteresis, schedulers = CanvasPool(make, workers), Hysteresis.of(bundle, config.conf, config.iou), {}
     for source in sources:
         stats, lag = source.stats, None if isinstance(source, LiveSource) else max(_LEAST_LAG, workers)
         planner = Planner(
             packer, config.still_interval, partial(_blind_spots, analyses, stats), stats.crop or (0, 0, 1, 1)
         )
-        schedulers[stats] = Scheduler(bundle, planner, pool, config.iou, lag)
+        schedulers[stats] = Scheduler(bundle, planner, pool, hysteresis, lag)
     return schedulers, pool
