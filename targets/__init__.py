@@ -44,10 +44,10 @@ class Target(NamedTuple):
         return session
 
 
-# Each canvas is another copy of the model: 10 MB in LiteRT, up to 40 MB in OpenVINO, and an engine in TensorRT.
+# Each canvas is another copy of the model: 10 MB in LiteRT, up to 35 MB in OpenVINO, and an engine in TensorRT.
 # None is tiny, as a model with attention then misses more of the smallest objects.
-_FEW = ((0.5, 0.35), (0.35, 0.6))
-_MANY = ((0.45, 0.25), (0.25, 0.55), (0.5, 0.35), (0.35, 0.6), (0.5, 0.6))
+_FEW = ((0.3, 0.55), (0.5, 0.6))
+_MANY = (*_FEW, (0.45, 0.25), (0.25, 0.55), (0.6, 0.3), (0.35, 0.6))
 # XNNPACK fuses a whole activation into one look-up table, unless it has a gain per channel. OpenVINO fuses gains too.
 RPI = Target("rpi", "LiteRT", "targets.litert", Scheme(integer_only=True, equalised_share=0.45), canvases=_MANY)
 INTEL = Target("intel", "OpenVINO", "targets.openvino", Scheme(saturates=True), canvases=_FEW)

@@ -9,8 +9,9 @@ from edge.detection.bundle import Bundle
 from edge.detection.shapes import Size
 from edge.stream.regions.rectangles import Rect, disjoint_cover, grown
 
-_RUN_PIXELS = 12_000  # starting the model and decoding its outputs take as long as so many more pixels
+_RUN_PIXELS = 30_000  # starting the model and decoding its outputs take as long as so many more pixels
 _CONTEXT_MARGINS = (32, 16)
+_LARGE_INPUT, _FOR_DISTANT_OBJECTS = 1280, ((0.3, 0.2), (0.45, 0.3))  # such an input gets these smaller shapes too
 _LEAST_GRID, _COARSEST = 16, 32
 
 
@@ -64,8 +65,10 @@ class Packer(NamedTuple):
     @staticmethod
     def of(bundle: Bundle, shapes: Sequence[tuple[float, float]]) -> "Packer":
         """`shapes` are widths and heights as shares of the input's long side."""
-        step, steps = bundle.size_multiple, max(map(max, bundle.sizes)) / bundle.size_multiple
-        sizes = {Size(*(max(2, round(share * steps)) * step for share in shape)) for shape in shapes}
+        step, side = bundle.size_multiple, max(map(max, bundle.sizes))
+        if shapes and side >= _LARGE_INPUT:
+            shapes = [*shapes, *_FOR_DISTANT_OBJECTS]
+        sizes = {Size(*(max(2, round(share * side / step)) * step for share in shape)) for shape in shapes}
         grid = min(step, max(_LEAST_GRID, min(thin.head.stride for thin in bundle.heads)))
         return Packer(sorted(sizes, key=lambda size: (math.prod(size), size)) if bundle.resizable else (), grid)
 
