@@ -1,5 +1,7 @@
 """What makes the model look."""
 
+from itertools import cycle
+
 import cv2
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from edge.detection.detector import letterbox_for
 from edge.detection.images import ArrayPicture
 from edge.detection.shapes import Size
 from edge.sources.pictures import CameraPicture
-from edge.stream.regions.changes import Thumbnail
+from edge.stream.regions.changes import Changes, Thumbnail
 from edge.stream.regions.merging import Known
 from edge.stream.regions.packing import Packer
 from edge.stream.regions.planner import Planner
@@ -76,6 +78,11 @@ def test_a_slow_object_is_never_left_more_than_three_pixels_behind():
     assert max(np.diff([*plans((with_square(290 + n // 5, 16, 60) for n in range(60)), known=known), 60])) <= 15
 
 
+def test_a_speck_that_grows_is_not_taken_for_flicker():
+    speck, grown = with_square(301, 3, 40), with_square(301, 7, 40)
+    assert list(plans([ROOM] * 4 + [speck] * 20 + [grown], noise=0)) == [*START, 24]
+
+
 def test_a_whole_frame_is_forced_at_the_interval():
     assert plans([ROOM] * 45, interval=1.95) == dict.fromkeys([*START, 22, 42], "whole")
 
@@ -98,6 +105,18 @@ def test_without_canvases_a_frame_is_whole_or_reused():
 
 def test_regions_that_cost_as_much_as_whole_frames_are_given_up():
     assert set(plans((with_square(9 * n, 30, 80) for n in range(20)), known=Known(cost=1)).values()) == {"whole"}
+
+
+def test_a_scene_that_seldom_fits_a_canvas_is_seldom_compared(monkeypatch):
+    heights, compared = cycle([200, 200, 40]), []
+
+    def take(*_):
+        compared.append(height := next(heights))
+        return [(300, 100, 320, 100 + height)]
+
+    monkeypatch.setattr(Changes, "take", take)
+    assert len(plans([ROOM] * 90)) == 90
+    assert 40 in compared and len(compared) < 30
 
 
 def test_a_printed_clock_is_soon_ignored_but_not_what_passes_it(blobs):

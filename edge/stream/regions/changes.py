@@ -158,6 +158,8 @@ class Changes:
     def _is_idle(self, patch: Rect, around: tuple[slice, slice]) -> bool:
         """Whether a small patch is too slight to be an object yet, or lies where nothing is ever found."""
         x1, y1, x2, y2 = patch
+        if (x2 - x1) * (y2 - y1) <= _SLIGHT_CELLS:
+            return True
         is_flicker = self._flicker[y1:y2, x1:x2].min() >= _FLICKER_FRAMES
         self._flicker[around] += self._flicker[around] < 2 * _FLICKER_FRAMES
-        return bool(is_flicker) or (x2 - x1) * (y2 - y1) <= _SLIGHT_CELLS
+        return bool(is_flicker)

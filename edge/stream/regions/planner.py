@@ -14,7 +14,7 @@ from edge.stream.regions.rectangles import grown, touches
 
 MARGIN = 4  # pixels around what has changed; rounding to the grid adds 8 on average
 MOST_COST = 0.7  # of a whole frame's. Comparing, packing and second looks take the rest
-_BUSY_CHANGES, _BUSY_FRAMES = SETTLING_FRAMES + 2, 6
+_BUSY_CHANGES, _BUSY_FRAMES = SETTLING_FRAMES + 2, 10
 _WASTEFUL_FRAMES = 60
 
 
@@ -31,7 +31,7 @@ class Planner:
         self._changes: Changes | None = None
         self._position = 0.0  # of the last whole frame
         self._owed = 0  # whole frames to look at without comparing
-        self._busy = 0  # comparisons in a row that ended in a whole frame
+        self._busy = 0  # recent comparisons that ended in a whole frame, less those that did not
 
     @property
     def compares(self) -> bool:
@@ -56,7 +56,7 @@ class Planner:
         elif not (plan := self._regions(letterbox, [*changed, *earlier.unseen], earlier.boxes)):
             self._note_busy(least=0)
         else:
-            self._busy = 0
+            self._busy = max(self._busy - 1, 0)
             if 0 <= position - self._position < self._interval:
                 return plan
         self._changes.restart(now)
@@ -64,9 +64,9 @@ class Planner:
         return Plan(letterbox)
 
     def _note_busy(self, least: int) -> None:
-        """While all keeps changing, comparing less often loses nothing."""
-        self._busy += 1
-        self._owed = _BUSY_FRAMES if self._busy >= _BUSY_CHANGES else least
+        """While most frames are seen whole, comparing less often loses little."""
+        self._busy = min(self._busy + 1, _BUSY_CHANGES)
+        self._owed = _BUSY_FRAMES if self._busy == _BUSY_CHANGES else least
 
     def _regions(self, letterbox: Letterbox, changed: list[Box], objects: Sequence[Box]) -> Plan | None:
         if not changed:
