@@ -30,7 +30,8 @@ def _run(config: Config) -> int:
     from edge.stream.signals import StopOnSignal
     from edge.stream.supervisor import Supervisor
 
-    limit_arenas(max(1, usable_cores() // 2))
+    if config.skip_still:  # it loads many copies of the model. Sharing a heap delays the first result
+        limit_arenas(max(1, usable_cores() // 2))
     gc.freeze()
     gc.enable()
     runner = Runner(config=config)
