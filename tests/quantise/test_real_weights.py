@@ -5,13 +5,15 @@ import os
 import runpy
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
+import torch
 from ai_edge_litert.interpreter import Interpreter
 
 from converters.convert import convert
@@ -21,15 +23,26 @@ from edge.detection.images import read_image
 from edge.detection.thin_head import GATE_MARGIN
 from tests.quantise.tensorrt_rules import broken_rules
 
+# On 159 images, the same method scores up to a point higher or lower with another CPU's rounding in calibration.
+LEAST_AGREEMENT = [
+    *(("yolov5n.pt", *case) for case in [("onnx", 99.5), ("intel", 94), ("rpi", 92), ("jetson", 92)]),
+    *(("yolo26n.pt", *case) for case in [("onnx", 99.5), ("intel", 97), ("rpi", 94)]),
+    ("yolov8n.pt", "intel", 97),
+    ("yolox_nano.onnx", "intel", 88),
+]
+
 
 @pytest.fixture(scope="module")
 def converted(data, tmp_path_factory):
-    @cache
-    def report(target, weights):
+    """Two conversions of one thread each finish sooner than one after the other on two."""
+    pool, reports = ProcessPoolExecutor(2, get_context("spawn"), torch.set_num_threads, (1,)), {}
+    for weights, target, _ in LEAST_AGREEMENT:
         out = tmp_path_factory.mktemp("real") / target
-        return convert(target, data / "weights" / weights, data / "coco-train", out=out)
-
-    return lambda target, weights="yolov5n.pt": report(target, weights)
+        reports[target, weights] = pool.submit(
+            convert, target, data / "weights" / weights, data / "coco-train", out=out
+        )
+    yield lambda target, weights="yolov5n.pt": reports[target, weights].result()
+    pool.shutdown(cancel_futures=True)
 
 
 @pytest.fixture(scope="module")
@@ -37,16 +50,7 @@ def photo(data):
     return data / "coco-val/images/000000017627.jpg"
 
 
-# On 159 images, the same method scores up to a point higher or lower with another CPU's rounding in calibration.
-@pytest.mark.parametrize(
-    ("weights", "target", "least"),
-    [
-        *(("yolov5n.pt", *case) for case in [("onnx", 99.5), ("intel", 94), ("rpi", 92), ("jetson", 92)]),
-        *(("yolo26n.pt", *case) for case in [("onnx", 99.5), ("intel", 97), ("rpi", 94)]),
-        ("yolov8n.pt", "intel", 97),
-        ("yolox_nano.onnx", "intel", 88),
-    ],
-)
+@pytest.mark.parametrize(("weights", "target", "least"), LEAST_AGREEMENT)
 def test_agreement_with_the_original_implementation(converted, shared, data, weights, target, least):
     reference = json.loads((data / f"reference/{Path(weights).stem.replace('_', '-')}-coco-val.json").read_text())
     report = converted(target, weights)
