@@ -5,6 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
@@ -114,23 +115,29 @@ def _runs_to_decode(keyframes: Sequence[bool], count: int) -> list[range]:
 
 
 class Video(Source):
-    def _packets(self) -> "Iterator[av.Packet[av.VideoStream]]":
+    @contextmanager
+    def _open(self) -> "Iterator[tuple[av.VideoStream, Iterator[av.Packet[av.VideoStream]]]]":
         with open_video(self.path) as container:
-            yield from (packet for packet in container.demux(video_stream(container, str(self.path))) if packet.size)
+            stream = video_stream(container, str(self.path))
+            yield stream, (packet for packet in container.demux(stream) if packet.size)
+
+    def _keyframes(self) -> list[bool]:
+        with self._open() as (_, packets):
+            return [packet.is_keyframe for packet in packets]
 
     def _frames(self, runs: Iterable[range]) -> Iterator[VideoPicture]:
-        packets, position, aspect = self._packets(), 0, None
-        for run in runs:
-            for packet in islice(packets, run.start - position, run.stop - position):
-                decoder, aspect = packet.stream.codec_context, aspect or PixelAspect(packet.stream)
-                yield from map(aspect.picture, decode_packet(packet) or ())
-            yield from map(aspect.picture, decoder.decode(None)) if aspect else ()
-            decoder.flush_buffers()
-            position = run.stop
+        with self._open() as (stream, packets):
+            position, aspect = 0, PixelAspect(stream)
+            for run in runs:
+                for packet in islice(packets, run.start - position, run.stop - position):
+                    yield from map(aspect.picture, decode_packet(packet) or ())
+                yield from map(aspect.picture, stream.codec_context.decode(None))
+                stream.codec_context.flush_buffers()
+                position = run.stop
 
     def read(self, count: int, sizes: tuple[Size, ...]) -> Iterator[Pixels]:
         try:
-            runs = list(filter(None, _runs_to_decode([packet.is_keyframe for packet in self._packets()], count)))
+            runs = list(filter(None, _runs_to_decode(self._keyframes(), count)))
             wanted = set(spread(sum(map(len, runs)), count))
             for index, picture in enumerate(self._frames(runs)):
                 if index in wanted:

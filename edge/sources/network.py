@@ -76,7 +76,7 @@ def _decode(container: InputContainer, stats: SourceStats) -> Generator[tuple[fl
             caught_up = now
         if now - last_frame > _KEYFRAME_SECONDS:
             raise CameraError("data arrives, but no picture can be decoded; check the camera's codec")
-        if packet.stream.index == stream.index and packet.size:
+        if packet.stream_index == stream.index and packet.size:
             if stats.packets:
                 stats.packets.copy(packet, now)
             # If reads never wait, decoding is too slow and lag builds in the socket. Skip on to a fresh keyframe.

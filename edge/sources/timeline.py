@@ -26,8 +26,7 @@ class Timeline:
     def position(self, frame: av.VideoFrame) -> float:
         """Where the clock cannot be believed, a frame follows the last one at the video's usual rate."""
         position = self.next_position
-        if frame.pts is not None:
-            stamp = frame.time
+        if (stamp := frame.time) is not None:
             self.jumps += self._offset is not None and not -self._step < stamp - self.end < self._longest
             self.end = stamp + self._step
             # Stamps that are only out of order, as in some AVI files, do not reset the clock.
