@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edge.detection.boxes import Detections, box_iou
+from edge.detection.boxes import Detections, Floats, box_iou
 from edge.detection.shapes import Size
 from edge.evaluation.metrics import DEPLOYED
 from targets.runtime import Pixels
@@ -22,7 +22,8 @@ Rectangle = list[float]  # x1, y1, x2, y2
 
 def place_labels(boxes: Sequence[Rectangle], texts: Sequence[str], size: Size) -> list[Rectangle | None]:
     """Each label touches its box, lies in the picture and covers no earlier one. None is a label with no such place."""
-    height, placed = max(size) / _LINES, np.zeros((0, 4), np.float32)
+    height = max(size) / _LINES
+    placed: Floats = np.zeros((0, 4), np.float32)
     places: list[Rectangle | None] = []
     for (left, top, right, bottom), text in zip(boxes, texts, strict=True):
         columns = sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)

@@ -42,7 +42,8 @@ def expected_output(network: Network, canvas: Pixels) -> Floats:
         rows = predictions(head, grid[0].permute(1, 2, 0).reshape(len(priors), -1).numpy(), priors, NUMPY)
         by_position = rows.reshape(-1, head.predictions * head.grid[0] * head.grid[1], rows.shape[1])
         parts.append(by_position.T.reshape(rows.shape[1], -1))
-    return np.concatenate(parts, axis=1)[None]
+    output: Floats = np.concatenate(parts, axis=1)[None]
+    return output
 
 
 def as_input(canvas: Pixels) -> Floats:

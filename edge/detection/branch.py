@@ -50,7 +50,7 @@ class Branch(NamedTuple):
 
     def logits(self, outputs: Outputs, cells: Indices | slice) -> Floats:
         _, rows, columns, channels = outputs[self.features].shape
-        values = outputs[self.features].reshape(-1, channels)
+        values: NDArray[Any] = outputs[self.features].reshape(-1, channels)
         if not self.convs:
             return _affine(values[cells].astype(np.float32), self.weight, self.bias)
         around, needed = _neighbours(rows, columns), [np.arange(len(values))[cells]]

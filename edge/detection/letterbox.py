@@ -41,4 +41,5 @@ class Letterbox:
         return self.to_canvas(self.to_source(xyxy))
 
     def to_source(self, xyxy: Floats) -> Floats:
-        return np.minimum(np.maximum((xyxy - self._offset) / self._gain, 0), self._limit)
+        moved: Floats = np.minimum(np.maximum((xyxy - self._offset) / self._gain, 0), self._limit)
+        return moved

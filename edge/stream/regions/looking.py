@@ -25,7 +25,7 @@ _PART_OF_KNOWN = 0.7  # a cut box with this share in an object that has not chan
 def paint(picture: Picture, letterbox: Letterbox, canvases: Sequence[Canvas]) -> list[Pixels]:
     """Each tile holds the pixels that the whole frame's letterbox has in its region."""
     (left, top), (width, height) = letterbox.corner, letterbox.scaled
-    painted = [np.full((size.height, size.width, 3), GREY, np.uint8) for size, _ in canvases]
+    painted: list[Pixels] = [np.full((size.height, size.width, 3), GREY, np.uint8) for size, _ in canvases]
     parts, places = [], []
     for pixels, canvas in zip(painted, canvases, strict=True):
         for (x1, y1, x2, y2), x, y in canvas.tiles:
