@@ -107,7 +107,8 @@ def write_video(path: Path, frames: int, size: Size = SIZE, seed: int = 1) -> No
     velocities = random.uniform(-0.4, 0.4, (len(things), 3)).tolist()
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", FRAME_RATE)  # in every build of FFmpeg
-        stream.width, stream.height, stream.bit_rate = *size, 12 * size.width * size.height
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.bit_rate = *size, 12 * size.width * size.height
         for frame in range(frames):
             moved = [_after(thing, frame / FRAME_RATE, v, size) for thing, v in zip(things, velocities, strict=True)]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(_draw(ground, moved), format="bgr24")))

@@ -45,12 +45,13 @@ class VideoWriter:
         # Without the colour space, players take HD video for BT.709.
         options = {**options, "colorspace": "smpte170m", "g": "60"}
         self._stream = stream = cast("av.VideoStream", self._container.add_stream(codec, 30, options=options))
-        stream.height, stream.width = (side + side % 2 for side in first.shape[:2])
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+        encoder = stream.codec_context
+        encoder.height, encoder.width = (side + side % 2 for side in first.shape[:2])
+        encoder.pix_fmt, encoder.time_base = "yuv420p", _TICK
         self._start, self._last_tick = start, -1
 
     def write(self, image: Pixels, position: float) -> None:
-        size = self._stream.width, self._stream.height
+        size = self._stream.codec_context.width, self._stream.codec_context.height
         planes = cv2.cvtColor(image if image.shape[1::-1] == size else cv2.resize(image, size), cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), format="yuv420p")
         self._last_tick = max(self._last_tick + 1, round((position - self._start) / _TICK))
